@@ -1,0 +1,329 @@
+//! Reads a trace in place.
+//!
+//! Opening checks the tables that describe the events, and reads no event. Damage among the events gives wrong
+//! values but no panic; [`Trace::verify`] finds it.
+
+mod samples;
+mod span;
+mod span_series;
+
+use std::ops::Range;
+use std::path::Path;
+
+use memmap2::Mmap;
+
+pub use self::samples::{Sample, SampleSeries, SampleSummary};
+pub use self::span::Span;
+pub use self::span_series::{Piece, SpanSeries};
+use crate::file::metadata::Metadata;
+use crate::file::records::*;
+use crate::file::{Container, Tag, map_file};
+use crate::*;
+
+/// Declares where each section is, and a method that gives it as a slice.
+macro_rules! sections {
+    ($($name:ident: $item:ty = $tag:ident,)*) => {
+        struct Sections {
+            $($name: Range<usize>,)*
+        }
+
+        impl Sections {
+            fn locate(file: &Container) -> Self {
+                Self { $($name: file.locate(Tag::$tag),)* }
+            }
+        }
+
+        impl Trace {
+            $(#[inline]
+            fn $name(&self) -> &[$item] {
+                self.file.items(&self.sections.$name)
+            })*
+        }
+    };
+}
+
+sections! {
+    string_ends: u64 = STRING_ENDS,
+    string_bytes: u8 = STRING_BYTES,
+    label_records: LabelRecord = LABELS,
+    shape_records: ShapeRecord = SHAPES,
+    lane_records: LaneRecord = LANES,
+    group_records: GroupRecord = GROUPS,
+    group_rows: u32 = GROUP_ROWS,
+    span_starts: Nanos = SPAN_STARTS,
+    span_ends: Nanos = SPAN_ENDS,
+    span_labels: u32 = SPAN_LABELS,
+    span_args: ArgsRef = SPAN_ARGS,
+    span_nodes: SpanNode = SPAN_NODES,
+    span_value_records: SpanValueRecord = SPAN_VALUES,
+    arg_bytes: u8 = ARG_BYTES,
+    links_out: LinkRecord = LINKS_OUT,
+    links_in: LinkRecord = LINKS_IN,
+    series_records: SeriesRecord = SERIES,
+    sample_starts: Nanos = SAMPLE_STARTS,
+    sample_ends: Nanos = SAMPLE_ENDS,
+    sample_values: u64 = SAMPLE_VALUES,
+    sample_nodes: SampleNode = SAMPLE_NODES,
+}
+
+/// One run, mapped from its file. Methods that take an id panic if it is not one of this trace's.
+pub struct Trace {
+    file: Container,
+    metadata: Metadata,
+    sections: Sections,
+}
+
+/// The spans at one depth of a track, or its markers.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Lane<'a> {
+    /// The track.
+    pub track: TrackId,
+    /// The depth, or `None` for the markers.
+    pub depth: Option<u32>,
+    /// The spans, which do not overlap unless the track is more than 1,024 deep.
+    pub spans: SpanSeries<'a>,
+}
+
+/// All spans of one name and kind, with totals over the whole run. Unfinished spans add only to `count`.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Group<'a> {
+    /// Its id.
+    pub id: GroupId,
+    /// The full name.
+    pub name: &'a str,
+    /// What the spans are.
+    pub kind: Kind,
+    /// The spans, on all tracks.
+    pub spans: SpanSeries<'a>,
+    /// How many there are.
+    pub count: u64,
+    /// How many have a duration.
+    pub finished: u64,
+    /// Their durations, added up.
+    pub total: Nanos,
+    /// The shortest and the longest duration.
+    pub extremes: Option<(Nanos, Nanos)>,
+    /// The median duration.
+    pub median: Option<f64>,
+}
+
+impl Trace {
+    /// Opens a `.kscope` file. [`import::load`] opens any format.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_map(map_file(path.as_ref())?, path.as_ref())
+    }
+
+    pub(crate) fn from_map(map: Mmap, path: &Path) -> Result<Self> {
+        let file = Container::open(map, path)?;
+        for tag in [Tag::METADATA, Tag::LANES, Tag::GROUPS, Tag::LABELS, Tag::SERIES, Tag::STRING_ENDS] {
+            file.verify_section(tag)?;
+        }
+        let metadata = Metadata::decode(file.items(&file.locate(Tag::METADATA)));
+        let metadata = metadata.map_err(|cause| file.damaged(Tag::METADATA, cause))?;
+        let trace = Self { sections: Sections::locate(&file), file, metadata };
+        match trace.first_inconsistency() {
+            Some(tag) => Err(trace.file.damaged(tag, "it does not agree with the other sections")),
+            None => Ok(trace),
+        }
+    }
+
+    /// Checks every index that is later used without a check.
+    fn first_inconsistency(&self) -> Option<Tag> {
+        let rows = self.span_starts().len();
+        let fits = |extent: Extent| extent.rows().end <= rows && extent.nodes().end <= self.span_nodes().len();
+        let lane_end = self.lane_records().iter().try_fold(0, |next, lane| {
+            (fits(lane.extent) && lane.extent.rows().start == next && (lane.track as usize) < self.tracks().len())
+                .then_some(lane.extent.rows().end)
+        });
+        let grouped: u64 = self.group_records().iter().map(|group| u64::from(group.extent.len)).sum();
+        let within = |first: u64, len: u64, size: usize| first.checked_add(len).is_some_and(|end| end <= size as u64);
+        let series_fits = |series: &SeriesRecord| {
+            within(series.first_time, series.len, self.sample_starts().len())
+                && within(series.first_value, series.len, self.sample_values().len())
+                && within(series.first_node, pyramid::node_count(series.len as usize) as u64, self.sample_nodes().len())
+        };
+        let labels = self.label_records();
+        let checks = [
+            (Tag::SPAN_ENDS, self.span_ends().len() == rows),
+            (Tag::SPAN_LABELS, self.span_labels().len() == rows && (rows == 0 || !labels.is_empty())),
+            (Tag::GROUP_ROWS, self.group_rows().len() == rows),
+            (Tag::LANES, lane_end == Some(rows) && self.lane_records().is_sorted_by_key(|lane| lane.track)),
+            (Tag::GROUPS, grouped == rows as u64 && self.group_records().iter().all(|group| fits(group.extent))),
+            (Tag::LABELS, labels.iter().all(|label| (label.group as usize) < self.group_records().len())),
+            (Tag::SAMPLE_ENDS, self.sample_ends().len() == self.sample_starts().len()),
+            (Tag::SERIES, self.series_records().len() == self.counters().len()),
+            (Tag::SERIES, self.series_records().iter().all(series_fits)),
+        ];
+        checks.iter().find(|(_, holds)| !holds).map(|&(tag, _)| tag)
+    }
+
+    /// Checks every byte against its checksum, and returns the number of sections.
+    pub fn verify(&self) -> Result<usize> {
+        self.file.verify()
+    }
+
+    /// The file, or the temporary folder for a trace that has no name.
+    pub fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    /// The size of the file in bytes.
+    pub fn byte_len(&self) -> u64 {
+        self.file.len() as u64
+    }
+
+    /// From the first event to the last.
+    pub fn range(&self) -> TimeRange {
+        self.metadata.range
+    }
+
+    /// How much the GPUs worked over the whole run.
+    pub fn gpu_totals(&self) -> GpuTotals {
+        self.metadata.gpu
+    }
+
+    /// Facts about the whole run.
+    pub fn properties(&self) -> &Properties {
+        &self.metadata.properties
+    }
+
+    /// What was lost or repaired.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.metadata.warnings
+    }
+
+    /// The devices, by [`DeviceId`].
+    pub fn devices(&self) -> &[Device] {
+        &self.metadata.devices
+    }
+
+    /// The tracks, by [`TrackId`].
+    pub fn tracks(&self) -> &[Track] {
+        &self.metadata.tracks
+    }
+
+    /// The counters, by [`CounterId`].
+    pub fn counters(&self) -> &[Counter] {
+        &self.metadata.counters
+    }
+
+    /// Every track's id.
+    pub fn track_ids(&self) -> impl Iterator<Item = TrackId> + use<> {
+        (0..self.tracks().len() as u32).map(TrackId)
+    }
+
+    /// Every counter's id.
+    pub fn counter_ids(&self) -> impl Iterator<Item = CounterId> + use<> {
+        (0..self.counters().len() as u32).map(CounterId)
+    }
+
+    /// One track.
+    pub fn track(&self, id: TrackId) -> &Track {
+        &self.tracks()[id.index()]
+    }
+
+    /// One counter.
+    pub fn counter(&self, id: CounterId) -> &Counter {
+        &self.counters()[id.index()]
+    }
+
+    /// A track, then its parent, and so on.
+    pub fn ancestors(&self, id: TrackId) -> impl Iterator<Item = TrackId> {
+        std::iter::successors(Some(id), |&id| self.track(id).parent)
+    }
+
+    /// A track's name under its parents', such as `GPU 0/stream 7`.
+    pub fn track_path(&self, id: TrackId) -> String {
+        let mut names: Vec<&str> = self.ancestors(id).map(|id| self.track(id).name.as_str()).collect();
+        names.reverse();
+        names.join("/")
+    }
+
+    /// The device that runs a track's spans.
+    pub fn track_device(&self, id: TrackId) -> Option<DeviceId> {
+        self.ancestors(id).find_map(|id| self.track(id).device)
+    }
+
+    /// The string that `id` stands for.
+    pub fn text(&self, id: StrId) -> &str {
+        let (index, ends) = (id.0 as usize, self.string_ends());
+        let start = index.checked_sub(1).and_then(|before| ends.get(before)).map_or(0, |&end| end as usize);
+        let bytes = ends.get(index).and_then(|&end| self.string_bytes().get(start..end as usize));
+        bytes.and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or("\u{fffd}")
+    }
+
+    /// The number of spans and markers. Their ids run from 0 up to it.
+    pub fn span_count(&self) -> u64 {
+        self.span_starts().len() as u64
+    }
+
+    /// The number of distinct labels.
+    pub fn label_count(&self) -> usize {
+        self.label_records().len()
+    }
+
+    /// One span or marker.
+    #[inline]
+    pub fn span(&self, id: SpanId) -> Span<'_> {
+        Span::new(self, id.index())
+    }
+
+    /// Every span and marker, lane by lane.
+    pub fn spans(&self) -> impl Iterator<Item = Span<'_>> {
+        (0..self.span_starts().len()).map(|row| Span::new(self, row))
+    }
+
+    /// Every lane, track by track: the markers first, then by depth.
+    pub fn lanes(&self) -> impl Iterator<Item = Lane<'_>> {
+        self.lane_records().iter().map(|record| self.lane(record))
+    }
+
+    /// The lanes of one track.
+    pub fn lanes_of(&self, track: TrackId) -> impl Iterator<Item = Lane<'_>> {
+        let lanes = self.lane_records();
+        let own = lanes[lanes.partition_point(|lane| lane.track < track.0)..].iter();
+        own.take_while(move |lane| lane.track == track.0).map(|record| self.lane(record))
+    }
+
+    fn lane(&self, record: &LaneRecord) -> Lane<'_> {
+        let depth = Some(record.depth).filter(|&depth| depth != LaneRecord::MARKERS);
+        Lane { track: TrackId(record.track), depth, spans: SpanSeries::of_lane(self, record.extent) }
+    }
+
+    /// Every name and kind that has spans.
+    pub fn groups(&self) -> impl Iterator<Item = Group<'_>> {
+        (0..self.group_records().len() as u32).map(|id| self.group(GroupId(id))).filter(|group| group.count > 0)
+    }
+
+    /// One group.
+    pub fn group(&self, id: GroupId) -> Group<'_> {
+        let record = &self.group_records()[id.index()];
+        let timed = record.finished > 0;
+        Group {
+            id,
+            name: self.text(StrId(record.name)),
+            kind: Kind::from_code(record.kind as u8),
+            spans: SpanSeries::of_group(self, record.extent),
+            count: record.extent.len.into(),
+            finished: record.finished,
+            total: record.total,
+            extremes: timed.then_some((record.shortest, record.longest)),
+            median: timed.then_some(record.median),
+        }
+    }
+
+    /// Every link, as its cause and its effect.
+    pub fn links(&self) -> impl Iterator<Item = (SpanId, SpanId)> {
+        let valid = |link: &&LinkRecord| u64::from(link.row.max(link.other)) < self.span_count();
+        self.links_out().iter().filter(valid).map(|link| (SpanId(link.row.into()), SpanId(link.other.into())))
+    }
+
+    /// A counter's samples. One that is measured per span has none: see [`Span::values`].
+    pub fn samples(&self, id: CounterId) -> SampleSeries<'_> {
+        let (starts, ends, values) = (self.sample_starts(), self.sample_ends(), self.sample_values());
+        let record = &self.series_records()[id.index()];
+        SampleSeries::new(record, self.counter(id).meaning, starts, ends, values, self.sample_nodes())
+    }
+}

@@ -1,0 +1,134 @@
+//! Spans in order of their starts, with a pyramid over them: a lane, or all spans of one name.
+
+use std::ops::Range;
+
+use super::{Span, Trace};
+use crate::file::records::{Extent, SpanNode};
+use crate::pyramid::{self, Visit};
+use crate::{Nanos, TimeRange};
+
+/// Spans in order of their starts.
+#[derive(Clone, Copy)]
+pub struct SpanSeries<'a> {
+    trace: &'a Trace,
+    extent: Extent,
+    /// A group lists its rows; a lane's rows follow each other.
+    rows: Option<&'a [u32]>,
+}
+
+/// What to draw for a stretch of a series.
+#[derive(Clone, Copy, Debug)]
+pub enum Piece<'a> {
+    /// One span.
+    Span(Span<'a>),
+    /// Spans that together are no wider than the resolution.
+    Dense {
+        /// From the first start to the last end.
+        range: TimeRange,
+        /// How many there are.
+        count: usize,
+        /// Their durations, added up.
+        busy: Nanos,
+        /// The one that best stands for them.
+        longest: Span<'a>,
+    },
+}
+
+impl<'a> SpanSeries<'a> {
+    pub(super) fn of_lane(trace: &'a Trace, extent: Extent) -> Self {
+        Self { trace, extent, rows: None }
+    }
+
+    pub(super) fn of_group(trace: &'a Trace, extent: Extent) -> Self {
+        Self { trace, extent, rows: Some(&trace.group_rows()[extent.rows()]) }
+    }
+
+    /// The number of spans.
+    pub fn len(self) -> usize {
+        self.extent.len as usize
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    /// The span at `index`, which must be under [`SpanSeries::len`].
+    #[inline]
+    pub fn get(self, index: usize) -> Span<'a> {
+        match self.rows {
+            Some(rows) => self.row(rows[index]),
+            None => Span::new(self.trace, self.extent.first as usize + index),
+        }
+    }
+
+    #[inline]
+    fn row(self, row: u32) -> Span<'a> {
+        Span::new(self.trace, (row as usize).min(self.trace.span_starts().len() - 1))
+    }
+
+    /// Every span.
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = Span<'a>> + ExactSizeIterator + Clone {
+        (0..self.len()).map(move |index| self.get(index))
+    }
+
+    /// How many spans start before `time`.
+    pub fn count_before(self, time: Nanos) -> usize {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            if self.get(middle).range().start < time { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+
+    /// The index of `span`, if it is one of these.
+    pub fn position(self, span: Span<'_>) -> Option<usize> {
+        let start = span.range().start;
+        (self.count_before(start)..self.count_before(start + 1)).find(|&index| self.get(index).id() == span.id())
+    }
+
+    /// Indexes outside which no span touches `range`.
+    pub fn candidates(self, range: TimeRange) -> Range<usize> {
+        let mut first = None;
+        self.walk(|visit| match visit {
+            _ if first.is_some() => false,
+            Visit::Node(node, _) => node.end >= range.start,
+            Visit::Items(mut items) => {
+                first = items.find(|&index| self.get(index).range().end >= range.start);
+                false
+            }
+        });
+        let first = first.unwrap_or(self.len());
+        first..self.count_before(range.end.saturating_add(1)).max(first)
+    }
+
+    /// The spans that [overlap](TimeRange::overlaps) `range`.
+    pub fn overlapping(self, range: TimeRange) -> impl DoubleEndedIterator<Item = Span<'a>> + Clone {
+        self.candidates(range).map(move |index| self.get(index)).filter(move |span| span.range().overlaps(range))
+    }
+
+    /// Gives everything in `view`, in order, at a cost that follows `view / resolution` and not the span count.
+    pub fn pieces(self, view: TimeRange, resolution: Nanos, mut draw: impl FnMut(Piece<'a>)) {
+        self.walk(|visit| match visit {
+            Visit::Node(node, items) => {
+                let range = TimeRange::new(node.start, node.end);
+                let visible = range.start <= view.end && view.start <= range.end;
+                if visible && range.duration() <= resolution {
+                    let busy = node.busy.max(0);
+                    draw(Piece::Dense { range, count: items.len(), busy, longest: self.row(node.longest_row) });
+                }
+                visible && range.duration() > resolution
+            }
+            Visit::Items(items) => {
+                let spans = items.map(|index| self.get(index)).filter(|span| span.range().overlaps(view));
+                spans.for_each(|span| draw(Piece::Span(span)));
+                false
+            }
+        });
+    }
+
+    fn walk(self, visit: impl FnMut(Visit<'a, SpanNode>) -> bool) {
+        pyramid::walk(self.len(), &self.trace.span_nodes()[self.extent.nodes()], visit);
+    }
+}
