@@ -1,13 +1,16 @@
 //! Opens files of any supported format as one run.
 
 mod chrome;
+mod content;
+mod format;
+mod input;
 mod perfetto;
 mod source;
 
 use std::path::PathBuf;
 
-use self::source::Source;
-use crate::{Builder, Error, Progress, Result, Trace, map_file};
+use self::input::Input;
+use crate::{Builder, Error, Progress, Result, Trace};
 
 /// How to load.
 #[derive(Clone, Debug, Default)]
@@ -19,18 +22,16 @@ pub struct Options {
     pub save_as: Option<PathBuf>,
 }
 
+impl Options {
+    fn builder(&self) -> Result<Builder> {
+        Ok(self.save_as.as_ref().map_or_else(Builder::temporary, Builder::create)?.with_progress(&self.progress))
+    }
+}
+
 /// Opens `inputs`, which are files or folders, as the parts of one run. Formats are told by content.
 pub fn load(inputs: &[PathBuf], options: &Options) -> Result<Trace> {
     let [path] = inputs else {
         return Err(Error::unsupported(&inputs.first().cloned().unwrap_or_default(), "give one trace"));
     };
-    let bytes = map_file(path)?;
-    let read = match &bytes[..] {
-        bytes if chrome::detect(bytes) => chrome::read,
-        bytes if perfetto::detect(bytes) => perfetto::read,
-        _ => return Trace::open(path),
-    };
-    let mut builder = options.save_as.as_ref().map_or_else(Builder::temporary, Builder::create)?;
-    read(&Source { path, bytes: &bytes, progress: &options.progress }, &mut builder)?;
-    builder.with_progress(&options.progress).finish()
+    Input::open(path, &options.progress)?.into_trace(options)
 }

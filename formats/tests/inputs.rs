@@ -1,0 +1,88 @@
+//! Telling formats, inflating and saving.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use kernscope_formats::import::{Options, load};
+use kernscope_formats::{Args, Builder, Error, Kind, TimeRange, Trace, TrackKind};
+
+fn open(path: &Path, bytes: &[u8]) -> Result<Trace, Error> {
+    std::fs::write(path, bytes).expect("the folder is writable");
+    load(&[path.to_owned()], &Options::default())
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("memory is writable")
+}
+
+fn saved_trace(folder: &Path) -> Result<PathBuf, Error> {
+    let path = folder.join("run.kscope");
+    let mut builder = Builder::create(&path)?;
+    let (track, label) = (builder.track(None, TrackKind::Queue, "stream 7"), builder.named("copy", Kind::Kernel));
+    builder.span(track, label, TimeRange::new(10, 15), &Args::NONE);
+    builder.finish().map(|_| path)
+}
+
+#[test]
+fn compression_is_told_by_content() {
+    let folder = tempfile::tempdir().unwrap();
+    let bytes = std::fs::read(saved_trace(folder.path()).unwrap()).unwrap();
+    let (front, back) = bytes.split_at(100);
+    let zstd = |bytes| zstd::encode_all(bytes, 1).unwrap();
+    for packed in [gzip(&bytes), [gzip(front), gzip(back)].concat(), [zstd(front), zstd(back)].concat()] {
+        assert_eq!(open(&folder.path().join("packed"), &packed).unwrap().gpu_totals().busy_ns, 5);
+    }
+}
+
+#[test]
+fn a_bomb_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let bomb = zstd::encode_all(&vec![b' '; 1 << 20][..], 1).unwrap().repeat(100_000);
+    let error = open(&folder.path().join("bomb"), &bomb).err().unwrap().to_string();
+    assert!(error.contains("limit of 500 times"), "{error}");
+}
+
+#[test]
+fn a_trace_is_opened_in_place_or_saved_even_over_itself() {
+    let folder = tempfile::tempdir().unwrap();
+    let inputs = [saved_trace(folder.path()).unwrap()];
+    let mut options = Options::default();
+    assert_eq!(load(&inputs, &options).unwrap().path(), inputs[0]);
+    for destination in [folder.path().join("copy.kscope"), inputs[0].clone()] {
+        options.save_as = Some(destination.clone());
+        assert_eq!(load(&inputs, &options).unwrap().path(), destination);
+        assert_eq!(Trace::open(destination).unwrap().span_count(), 1);
+    }
+}
+
+#[test]
+fn cancelling_leaves_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut options = Options::default();
+    options.save_as = Some(folder.path().join("copy.kscope"));
+    options.progress.cancel();
+    assert!(matches!(load(&[saved_trace(folder.path()).unwrap()], &options), Err(Error::Cancelled)));
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn what_cannot_be_read_says_why() {
+    let folder = tempfile::tempdir().unwrap();
+    let cases: [(&str, &[u8], &str); 8] = [
+        ("a", b"", "the file is empty"),
+        ("b", &gzip(b"\n"), "the file is empty"),
+        ("c", b"\n\x44ear reader,\nthis is a letter.\n", "this text is no trace"),
+        ("d", b"\x7fELF\x02\x01\x01\0", "this binary file is no trace"),
+        ("e", b"PK\x03\x04\x14\0", "a zip archive"),
+        ("f", b"\x1f\x8b\x08", "the compressed stream is cut off"),
+        ("my run.nsys-rep", b"\x01\x02", "nsys export --type sqlite --output '"),
+        ("g", b"NVR\0\x01", "--csv --page raw --print-units base > "),
+    ];
+    for (name, bytes, expected) in cases {
+        let error = open(&folder.path().join(name), bytes).err().unwrap().to_string();
+        assert!(error.contains(name) && error.contains(expected), "{error}");
+    }
+}
