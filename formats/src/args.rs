@@ -78,6 +78,11 @@ impl Args {
         self
     }
 
+    /// Takes back what [`Args::as_ref`] gave.
+    pub(crate) fn from_encoded(bytes: &[u8]) -> Self {
+        Self(bytes.to_vec())
+    }
+
     /// Appends all of `other`.
     pub fn extend(&mut self, other: &Self) {
         self.0.extend_from_slice(&other.0);

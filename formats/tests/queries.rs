@@ -121,7 +121,7 @@ fn counter_summaries_match_a_scan() {
             let range = random_range(&mut random, per_nano.len() as i64, longest);
             let known: Vec<f64> = (range.start..range.end).filter_map(|time| *per_nano.get(time as usize)?).collect();
             match trace.samples(counter).summary(range).filter(|_| range.duration() > 0) {
-                None => assert_eq!(known, []),
+                None => assert!(known.is_empty()),
                 Some(summary) => {
                     let scale = if meaning == Meaning::Count { 1e9 } else { 1.0 };
                     assert_eq!(summary.covered, known.len() as i64);

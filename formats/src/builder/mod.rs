@@ -4,6 +4,7 @@ mod finish;
 mod labels;
 mod links;
 mod nesting;
+mod pairing;
 mod samples;
 mod sorter;
 mod spans;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub use labels::{Label, LabelId};
 pub use links::{Anchor, LinkKey, LinkRole};
+pub(crate) use pairing::{Edge, Pairing};
 
 use self::labels::Labels;
 use self::links::PendingEnd;
@@ -227,6 +229,10 @@ impl Builder {
     /// Begins a span whose end is not known yet.
     pub fn open(&mut self, track: TrackId, label: LabelId, start: Nanos, args: Args) -> OpenSpan {
         let handle = self.next_handle();
+        self.open_as(handle, track, label, start, args)
+    }
+
+    fn open_as(&mut self, handle: SpanHandle, track: TrackId, label: LabelId, start: Nanos, args: Args) -> OpenSpan {
         self.cover(TimeRange::instant(start));
         let slot = self.free_slots.pop().unwrap_or_else(|| {
             self.begun.push(None);

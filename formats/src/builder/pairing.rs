@@ -1,0 +1,137 @@
+//! Pairs begins with ends that come in any order. Both wait on disk until all are known.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+
+use bytemuck::{Pod, Zeroable};
+
+use super::sorter::{RUN_LEN, Sortable, Sorter};
+use super::{Builder, LabelId, LinkKey, OpenSpan, SpanHandle};
+use crate::file::map_open_file;
+use crate::{Args, Error, Nanos, Result, StrId, TimeRange, TrackId};
+
+/// How many open spans an end's name is compared with.
+const NAME_SEARCH_DEPTH: usize = 64;
+const END: u32 = u32::MAX;
+
+/// What a begin and an end both have.
+#[derive(Clone, Copy)]
+pub(crate) struct Edge {
+    /// Spans nest within one key, such as a thread or an async id.
+    pub stack: LinkKey,
+    pub time: Nanos,
+    /// An end closes the innermost open span of this name, or else the innermost.
+    pub name: StrId,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct PendingEdge {
+    id: u64,
+    time: Nanos,
+    args_start: u64,
+    args_len: u32,
+    scope: u32,
+    name: u32,
+    track: u32,
+    /// [`END`] for an end.
+    label: u32,
+    handle: u32,
+}
+
+impl Sortable for PendingEdge {
+    type Key = (u32, u64, Nanos);
+
+    #[inline]
+    fn key(&self) -> Self::Key {
+        (self.scope, self.id, self.time)
+    }
+}
+
+pub(crate) struct Pairing {
+    edges: Sorter<PendingEdge>,
+    args: Option<BufWriter<File>>,
+    args_len: u64,
+}
+
+impl Pairing {
+    pub fn new(builder: &Builder) -> Self {
+        Self { edges: Sorter::new(&builder.folder, RUN_LEN / 2), args: None, args_len: 0 }
+    }
+
+    pub fn begin(
+        &mut self,
+        builder: &mut Builder,
+        edge: Edge,
+        track: TrackId,
+        label: LabelId,
+        args: &Args,
+    ) -> SpanHandle {
+        let handle = builder.next_handle();
+        let pending = self.pending(builder, edge, args);
+        self.edges.push(PendingEdge { track: track.0, label: label.0, handle: handle.0, ..pending });
+        handle
+    }
+
+    pub fn end(&mut self, builder: &mut Builder, edge: Edge, args: &Args) {
+        let pending = self.pending(builder, edge, args);
+        self.edges.push(pending);
+    }
+
+    fn pending(&mut self, builder: &mut Builder, Edge { stack, time, name }: Edge, args: &Args) -> PendingEdge {
+        builder.cover(TimeRange::instant(time));
+        if !args.is_empty() && builder.failure.is_none() {
+            builder.failure = self.spill(builder, args.as_ref()).err();
+        }
+        let (args_start, args_len) = (self.args_len, args.as_ref().len() as u32);
+        self.args_len += args.as_ref().len() as u64;
+        let LinkKey { scope, id } = stack;
+        PendingEdge { id, time, args_start, args_len, scope, name: name.0, track: 0, label: END, handle: 0 }
+    }
+
+    fn spill(&mut self, builder: &Builder, bytes: &[u8]) -> io::Result<()> {
+        match &mut self.args {
+            Some(file) => file,
+            none => none.insert(BufWriter::with_capacity(1 << 18, tempfile::tempfile_in(&builder.folder)?)),
+        }
+        .write_all(bytes)
+    }
+
+    /// Adds the spans. Edges at one time keep the order they came in.
+    pub fn finish(self, builder: &mut Builder, warn_of_unfinished: bool) -> Result<()> {
+        self.pair(builder, warn_of_unfinished).map_err(Error::io("write", &builder.destination))
+    }
+
+    fn pair(self, builder: &mut Builder, warn_of_unfinished: bool) -> io::Result<()> {
+        let spilled = self.args.map(|file| map_open_file(&file.into_inner()?)).transpose()?;
+        let spilled = spilled.as_deref().unwrap_or_default();
+        let edges = self.edges.finish()?;
+        let mut edges = edges.iter().peekable();
+        let mut open: Vec<(u32, OpenSpan)> = Vec::new();
+        while let Some(edge) = edges.next() {
+            let args = spilled.get(edge.args_start as usize..).and_then(|rest| rest.get(..edge.args_len as usize));
+            let args = Args::from_encoded(args.unwrap_or_default());
+            if edge.label != END {
+                let (handle, track, label) = (SpanHandle(edge.handle), TrackId(edge.track), LabelId(edge.label));
+                open.push((edge.name, builder.open_as(handle, track, label, edge.time, args)));
+            } else if let Some(innermost) = open.len().checked_sub(1) {
+                let mut near = open.iter().rev().take(if edge.name == 0 { 0 } else { NAME_SEARCH_DEPTH });
+                let (_, span) = open.remove(innermost - near.position(|(name, _)| *name == edge.name).unwrap_or(0));
+                builder.annotate(&span, &args);
+                builder.close(span, edge.time);
+            } else {
+                let message = || format!("ends of spans that never began were left out (first at {} ns)", edge.time);
+                builder.warn("end_without_begin", 1, message);
+            }
+            if edges.peek().is_none_or(|next| (next.scope, next.id) != (edge.scope, edge.id)) {
+                if let Some((_, first)) = open.first().filter(|_| warn_of_unfinished) {
+                    let message =
+                        || format!("spans never ended, and are marked unfinished (first at {} ns)", first.start);
+                    builder.warn("begin_without_end", open.len() as u64, message);
+                }
+                open.clear();
+            }
+        }
+        Ok(())
+    }
+}

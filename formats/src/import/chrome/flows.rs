@@ -1,0 +1,121 @@
+//! Links: from flow events, from the flows that ride on spans, and from correlation ids.
+
+use foldhash::HashMap;
+
+use super::arguments::Resolved;
+use super::event::Reach;
+use super::tracks::{Id, ThreadIndex, Tracks};
+use super::vocabulary::Category;
+use crate::{Anchor, Builder, LinkKey, LinkRole, Nanos, SpanHandle, StrId};
+
+/// Gives each family of ids a scope of its own.
+#[derive(Default)]
+pub(super) struct Scopes(HashMap<(Option<Id>, [StrId; 3]), u32>);
+
+impl Scopes {
+    /// The key of an event's id, among those of its category, `name` and, if `local`, process.
+    pub fn key(&mut self, builder: &mut Builder, resolved: Resolved<'_>, name: StrId, local: bool) -> LinkKey {
+        let event = resolved.event;
+        let family = [resolved.word(event.category).id, resolved.word(event.id_scope).id, name];
+        let process = local.then(|| resolved.owner(event.pid));
+        LinkKey { scope: *self.0.entry((process, family)).or_insert_with(|| builder.link_scope()), id: event.id }
+    }
+}
+
+/// A span, as the flow events just after it see it.
+#[derive(Clone, Copy)]
+pub(super) struct Placed {
+    pub handle: SpanHandle,
+    pub thread: ThreadIndex,
+    pub start: Nanos,
+    /// Its correlation id, and its part in that link.
+    pub correlation: Option<(u64, LinkRole)>,
+}
+
+struct FlowEnd {
+    key: LinkKey,
+    role: LinkRole,
+    time: Nanos,
+    thread: ThreadIndex,
+    binds_to_next: bool,
+    offset: usize,
+}
+
+pub(super) struct Flows {
+    scopes: Scopes,
+    correlation_scope: u32,
+    bind_scope: u32,
+    latest: Option<Placed>,
+    /// Ends on threads that have no track yet.
+    early: Vec<FlowEnd>,
+}
+
+impl Flows {
+    pub fn new(builder: &mut Builder) -> Self {
+        let (correlation_scope, bind_scope) = (builder.link_scope(), builder.link_scope());
+        Self { scopes: Scopes::default(), correlation_scope, bind_scope, latest: None, early: Vec::new() }
+    }
+
+    /// Adds the links that a span itself declares.
+    #[inline]
+    pub fn span(&mut self, builder: &mut Builder, event: Resolved<'_>, span: Placed) {
+        let mut add =
+            |scope, id, role| builder.link_end(LinkKey { scope, id }, role, span.start, Anchor::Span(span.handle));
+        if let Some((id, role)) = span.correlation {
+            add(self.correlation_scope, id, role);
+        }
+        match (event.event.flow_in, event.event.flow_out) {
+            (true, true) => add(self.bind_scope, event.event.bind_id, LinkRole::Through),
+            (true, false) => add(self.bind_scope, event.event.bind_id, LinkRole::To),
+            (false, true) => add(self.bind_scope, event.event.bind_id, LinkRole::From),
+            (false, false) => {}
+        }
+        self.latest = Some(span);
+    }
+
+    /// Takes an event of phase `s`, `t` or `f`.
+    #[inline]
+    pub fn flow(&mut self, builder: &mut Builder, tracks: &mut Tracks, resolved: Resolved<'_>, time: Nanos) {
+        let (event, thread) = (resolved.event, tracks.thread(resolved));
+        // Writers put a flow right after its span. That settles which is meant where several start together.
+        let beside = self.latest.filter(|span| span.thread == thread && span.start == time);
+        let key = if resolved.word(event.category).as_category == Category::Launch {
+            if beside.and_then(|span| span.correlation).is_some_and(|(id, _)| id == event.id) {
+                return;
+            }
+            LinkKey { scope: self.correlation_scope, id: event.id }
+        } else {
+            self.scopes.key(builder, resolved, resolved.word(event.name).id, event.id_reach == Reach::Process)
+        };
+        let role = match event.phase {
+            b's' => LinkRole::From,
+            b't' => LinkRole::Through,
+            _ => LinkRole::To,
+        };
+        let binds_to_next = role == LinkRole::To && !event.binds_to_enclosing;
+        let end = FlowEnd { key, role, time, thread, binds_to_next, offset: event.offset };
+        match beside {
+            Some(span) => builder.link_end(key, role, time, Anchor::Span(span.handle)),
+            None => self.early.extend(end.add(builder, tracks).err()),
+        }
+    }
+
+    pub fn finish(self, builder: &mut Builder, tracks: &Tracks) {
+        for end in self.early {
+            if let Err(FlowEnd { offset, .. }) = end.add(builder, tracks) {
+                let message = || format!("flow events lie on threads that have no span (first at byte {offset})");
+                builder.warn("flow_without_thread", 1, message);
+            }
+        }
+    }
+}
+
+impl FlowEnd {
+    /// Gives the end back if its thread has no track.
+    fn add(self, builder: &mut Builder, tracks: &Tracks) -> Result<(), Self> {
+        let Some(track) = tracks.main(self.thread) else { return Err(self) };
+        let anchor = if self.binds_to_next { Anchor::Next(track) } else { Anchor::Enclosing(track) };
+        builder.link_end(self.key, self.role, self.time, anchor);
+        Ok(())
+    }
+}
