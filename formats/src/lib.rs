@@ -21,11 +21,13 @@
 
 mod args;
 mod builder;
+mod copy;
 mod error;
 mod file;
 pub mod import;
 mod median;
 mod model;
+pub mod names;
 mod progress;
 mod pyramid;
 mod strings;

@@ -1,0 +1,162 @@
+//! Copies a trace, or a stretch of it, into a builder. Memory follows the number of labels, not of events.
+
+use crate::*;
+
+const PROGRESS_STEP: u64 = 1 << 14;
+
+impl Trace {
+    /// Adds everything that overlaps `range` to `builder`; [`TimeRange::ALL`] copies the whole run.
+    ///
+    /// Spans stay whole, with their arguments and values, and a link is kept if both of its spans are. A level is
+    /// carried in from before the range. A count that the range cuts is shared by time, and rounded if it is an
+    /// integer. Devices, tracks, counters, properties and warnings are all kept. It fails only if cancelled.
+    pub fn copy_into(&self, builder: &mut Builder, range: TimeRange, progress: &Progress) -> Result<()> {
+        builder.properties_mut().extend(self.properties().clone());
+        for warning in self.warnings() {
+            builder.warn(&warning.code, warning.count, || warning.message.clone());
+        }
+        let devices: Vec<DeviceId> = self.devices().iter().map(|device| builder.device(device.clone())).collect();
+        progress.begin("Copying", self.event_count(range));
+        Transfer { trace: self, range, offset: 0, host: None, devices: &devices, progress }.run(builder, |_, _, _| {})
+    }
+
+    /// The units of progress that copying `range` takes.
+    pub(crate) fn event_count(&self, range: TimeRange) -> u64 {
+        let spans = self.lanes().map(|lane| lane.spans.candidates(range).len());
+        let samples = self.counter_ids().map(|counter| self.samples(counter).candidates(range).len());
+        spans.chain(samples).sum::<usize>() as u64
+    }
+}
+
+/// What to copy of a trace's tracks, counters and events, and where to put it.
+pub(crate) struct Transfer<'a> {
+    pub trace: &'a Trace,
+    /// On the trace's own clock.
+    pub range: TimeRange,
+    /// Added to every time.
+    pub offset: Nanos,
+    /// The new parent of top tracks that are not hosts themselves, and the owner of counters that have none.
+    pub host: Option<TrackId>,
+    /// The builder's id for each of the trace's devices.
+    pub devices: &'a [DeviceId],
+    pub progress: &'a Progress,
+}
+
+impl Transfer<'_> {
+    /// `on_span` is told each span's id in the trace and its handle in the builder.
+    pub fn run(&self, builder: &mut Builder, on_span: impl FnMut(&mut Builder, SpanId, SpanHandle)) -> Result<()> {
+        let whole = self.trace.range();
+        // The range of a trace without events is a placeholder.
+        if whole.overlaps(self.range) && (whole != TimeRange::default() || self.trace.event_count(whole) > 0) {
+            builder.cover(whole.clip(self.range).shifted(self.offset));
+        }
+        let tracks = self.copy_tracks(builder);
+        let counters = self.copy_counters(builder, &tracks);
+        self.copy_spans(builder, &tracks, &counters, on_span)?;
+        self.trace.counter_ids().try_for_each(|id| self.copy_samples(builder, id, counters[id.index()]))
+    }
+
+    fn device(&self, id: Option<DeviceId>) -> Option<DeviceId> {
+        id.map(|id| self.devices[id.index()])
+    }
+
+    fn copy_tracks(&self, builder: &mut Builder) -> Vec<TrackId> {
+        let mut ids: Vec<TrackId> = Vec::new();
+        for track in self.trace.tracks() {
+            let host = self.host.filter(|_| track.kind != TrackKind::Host);
+            let parent = track.parent.map(|parent| ids[parent.index()]).or(host);
+            let id = builder.track(parent, track.kind, "");
+            *builder.track_mut(id) = Track { parent, device: self.device(track.device), ..track.clone() };
+            ids.push(id);
+        }
+        ids
+    }
+
+    fn copy_counters(&self, builder: &mut Builder, tracks: &[TrackId]) -> Vec<CounterId> {
+        let copy = |counter: &Counter| {
+            let host = self.host.filter(|_| counter.device.is_none());
+            let track = counter.track.map(|track| tracks[track.index()]).or(host);
+            builder.counter(Counter { track, device: self.device(counter.device), ..counter.clone() })
+        };
+        self.trace.counters().iter().map(copy).collect()
+    }
+
+    /// Lanes come in order of depth, which keeps a parent above a child with the very same times.
+    fn copy_spans(
+        &self,
+        builder: &mut Builder,
+        tracks: &[TrackId],
+        counters: &[CounterId],
+        mut on_span: impl FnMut(&mut Builder, SpanId, SpanHandle),
+    ) -> Result<()> {
+        let mut labels = vec![None; self.trace.label_count()];
+        let (scope, mut args, mut count) = (builder.link_scope(), Args::default(), 0);
+        for lane in self.trace.lanes() {
+            for span in lane.spans.overlapping(self.range) {
+                let label = *labels[span.label().index()].get_or_insert_with(|| copy_label(span, builder));
+                args.clear();
+                for (key, value) in span.args() {
+                    args.push(builder.intern(key), value);
+                }
+                let handle = builder.span(tracks[lane.track.index()], label, span.range().shifted(self.offset), &args);
+                span.values().for_each(|(counter, value)| builder.span_value(counters[counter.index()], handle, value));
+                // Keyed by the cause's old id, the builder joins links on disk, and no map of handles is needed.
+                let own = span.effects().next().map(|_| (span.id(), LinkRole::From));
+                for (cause, role) in span.causes().map(|cause| (cause.id(), LinkRole::To)).chain(own) {
+                    builder.link_end(LinkKey { scope, id: cause.0 }, role, 0, Anchor::Span(handle));
+                }
+                on_span(builder, span.id(), handle);
+                self.count_event(&mut count)?;
+            }
+        }
+        self.progress.advance(count)
+    }
+
+    fn copy_samples(&self, builder: &mut Builder, id: CounterId, copy: CounterId) -> Result<()> {
+        let (samples, meaning, mut count) = (self.trace.samples(id), self.trace.counter(id).meaning, 0);
+        let mut kept = samples.candidates(self.range).filter(|&at| samples.range(at).overlaps(self.range)).peekable();
+        while let Some(index) = kept.next() {
+            let (whole, value) = (samples.range(index), samples.value(index));
+            let part = whole.clip(self.range);
+            let placed = part.shifted(self.offset);
+            match meaning {
+                Meaning::Level => {
+                    builder.level(copy, placed.start, value);
+                    // The last level holds to the end of its run, however long that becomes.
+                    let holds_on = match kept.peek() {
+                        Some(&next) => samples.range(next).start == part.end,
+                        None => part.end == self.trace.range().end,
+                    };
+                    if !holds_on {
+                        builder.gap(copy, placed.end);
+                    }
+                }
+                Meaning::Count if part != whole => builder.sample(copy, placed, share(value, part, whole)),
+                _ => builder.sample(copy, placed, value),
+            }
+            self.count_event(&mut count)?;
+        }
+        self.progress.advance(count)
+    }
+
+    fn count_event(&self, unreported: &mut u64) -> Result<()> {
+        *unreported += 1;
+        if *unreported == PROGRESS_STEP { self.progress.advance(std::mem::take(unreported)) } else { Ok(()) }
+    }
+}
+
+fn copy_label(span: Span<'_>, builder: &mut Builder) -> LabelId {
+    let label = Label::new(builder.intern(span.name()), span.kind()).with_category(builder.intern(span.category()));
+    builder.label(label.with_shape(span.shape()).with_status(span.status()).with_scope(span.scope()))
+}
+
+/// An integer stays one, since a single float would turn its whole series into floats.
+fn share(count: Number, part: TimeRange, whole: TimeRange) -> Number {
+    let (part, whole) = (i128::from(part.duration()), i128::from(whole.duration().max(1)));
+    let rounded = |count: i128| (count * part + count.signum() * whole / 2) / whole;
+    match count {
+        Number::U64(count) => Number::U64(rounded(count.into()) as u64),
+        Number::I64(count) => Number::I64(rounded(count.into()) as i64),
+        Number::F64(count) => Number::F64(count * part as f64 / whole as f64),
+    }
+}
