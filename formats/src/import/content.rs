@@ -7,6 +7,7 @@ use std::path::Path;
 use flate2::bufread::MultiGzDecoder;
 use memmap2::Mmap;
 
+use super::text::Utf16;
 use crate::file::map_open_file;
 use crate::{Error, Progress, Result, Warning};
 
@@ -20,12 +21,31 @@ pub(super) struct Content {
     pub bytes: Mmap,
     /// Whether `bytes` are the named file itself, and not a temporary copy.
     pub in_place: bool,
-    /// Why inflation stopped early.
-    pub damage: Option<Warning>,
+    /// What was lost on the way to `bytes`.
+    pub warnings: Vec<Warning>,
+    is_cut_off: bool,
 }
 
 impl Content {
+    /// Compression is undone, and UTF-16 becomes UTF-8.
     pub fn open(path: &Path, progress: &Progress) -> Result<Self> {
+        let mut content = Self::unpacked(path, progress)?;
+        if let Some(text) = Utf16::detect(&content.bytes) {
+            progress.begin(stage("Decoding", path), content.bytes.len() as u64 / 2);
+            let (bytes, replaced) = transcode(&text, progress)?;
+            content.warnings.push(Warning::new("text_repaired", replaced, "halves of UTF-16 characters were replaced"));
+            (content.bytes, content.in_place) = (bytes, false);
+        }
+        Ok(content)
+    }
+
+    /// The bytes, without a last line that is known to be cut: its numbers could lack digits.
+    pub fn whole_lines(&self) -> &[u8] {
+        let end = memchr::memrchr2(b'\n', b'\r', &self.bytes).filter(|_| self.is_cut_off);
+        end.map_or(&self.bytes[..], |end| &self.bytes[..=end])
+    }
+
+    fn unpacked(path: &Path, progress: &Progress) -> Result<Self> {
         let mut file = File::open(path).map_err(Error::io("read", path))?;
         let in_place = file.metadata().map_err(Error::io("read", path))?.is_file();
         let bytes = if in_place {
@@ -45,7 +65,7 @@ impl Content {
                 let decoder = zstd::Decoder::with_buffer(&bytes[..]).map_err(Error::io("read", path))?;
                 inflate(path, decoder, |zstd| zstd.get_ref().len(), progress)
             }
-            _ => Ok(Self { bytes, in_place, damage: None }),
+            _ => Ok(Self { bytes, in_place, warnings: Vec::new(), is_cut_off: false }),
         }
     }
 }
@@ -84,7 +104,21 @@ fn inflate<D: Read>(path: &Path, mut decoder: D, unread: fn(&D) -> usize, progre
             Warning::new("compression_damaged", 1, message)
         }),
     };
-    Ok(Content { bytes: spool.map()?, in_place: false, damage })
+    Ok(Content { bytes: spool.map()?, in_place: false, is_cut_off: damage.is_some(), warnings: Vec::from_iter(damage) })
+}
+
+/// Returns the text as UTF-8, and how many characters were replaced.
+fn transcode(text: &Utf16<'_>, progress: &Progress) -> Result<(Mmap, u64)> {
+    let (mut spool, mut chars, mut replaced) = (Spool::new()?, text.chars(), 0);
+    loop {
+        let counted = chars.by_ref().take(CHUNK).inspect(|char| replaced += u64::from(char.is_none()));
+        let chunk: String = counted.map(|char| char.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
+        if chunk.is_empty() {
+            return Ok((spool.map()?, replaced));
+        }
+        spool.file.write_all(chunk.as_bytes()).map_err(temporary_error)?;
+        progress.advance(CHUNK as u64)?;
+    }
 }
 
 /// An unnamed temporary file that is filled from a stream.

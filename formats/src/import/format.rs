@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{chrome, perfetto};
+use super::{chrome, ncu, nsys, perfetto, table};
 use crate::{Error, MAGIC, Result};
 
 const READABLE: &str = "kernscope reads .kscope, Chrome trace JSON, Perfetto, Nsight Systems SQLite, \
@@ -24,6 +24,9 @@ pub(super) enum Format {
     Kscope,
     Chrome,
     Perfetto,
+    NsightSystems,
+    NsightCompute,
+    Table,
 }
 
 impl Format {
@@ -31,9 +34,18 @@ impl Format {
         match bytes {
             _ if bytes.trim_ascii_start().is_empty() => Err(Error::unsupported(path, "the file is empty")),
             _ if MAGIC.starts_with(&bytes[..bytes.len().min(MAGIC.len())]) => Ok(Self::Kscope),
+            _ if nsys::detect(bytes) => Ok(Self::NsightSystems),
+            _ if let Some(advice) = unpacking_advice(bytes) => Err(Error::unsupported(path, advice)),
             // A packet starts with the byte of a newline, and its length may be that of a bracket.
             _ if !is_text(bytes) && perfetto::detect(bytes) => Ok(Self::Perfetto),
+            // The profiled program may print JSON of its own.
+            _ if ncu::has_banner(bytes) && ncu::detect(bytes) => Ok(Self::NsightCompute),
             _ if chrome::detect(bytes) => Ok(Self::Chrome),
+            _ if table::detect(bytes) => Ok(Self::Table),
+            _ if ncu::detect(bytes) => Ok(Self::NsightCompute),
+            _ if let Some((line, fault)) = table::diagnose(bytes).filter(|_| is_text(bytes)) => {
+                Err(Error::invalid(path, format!("line {line}"), fault))
+            }
             _ => Err(Error::unsupported(path, advice(path, bytes))),
         }
     }
@@ -45,18 +57,22 @@ fn is_text(bytes: &[u8]) -> bool {
     bytes.iter().take(4096).all(|&byte| byte >= b' ' || matches!(byte, b'\t' | b'\n' | b'\r' | ESCAPE))
 }
 
+/// An archive may hold a table unpacked, which must not be read with the archive's own bytes around it.
+fn unpacking_advice(bytes: &[u8]) -> Option<String> {
+    let has = |at: usize, magic| bytes.get(at..).is_some_and(|rest| rest.starts_with(magic));
+    let (_, _, what) = ARCHIVES.iter().find(|(at, magic, _)| has(*at, magic) && !is_text(bytes))?;
+    Some(format!("this file is {what}: unpack it, or save it as CSV, first"))
+}
+
 fn advice(path: &Path, bytes: &[u8]) -> String {
     let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
     let (input, output) = (shell_word(path), |extension| shell_word(&path.with_extension(extension)));
-    let archive = ARCHIVES.iter().find(|(at, magic, _)| bytes.get(*at..).is_some_and(|rest| rest.starts_with(magic)));
     if bytes.starts_with(b"NVIDIA Tegra Profiler Report") || matches!(extension, "nsys-rep" | "qdrep") {
         let command = format!("nsys export --type sqlite --output {} {input}", output("sqlite"));
         format!("only Nsight Systems can read its reports; export this one and open the result: {command}")
     } else if bytes.starts_with(b"NVR\0") || extension == "ncu-rep" {
         let command = format!("ncu --import {input} --csv --page raw --print-units base > {}", output("csv"));
         format!("only Nsight Compute can read its reports; export this one and open the result: {command}")
-    } else if let Some((_, _, what)) = archive {
-        format!("this file is {what}: unpack it, or save it as CSV, first")
     } else if is_text(bytes) {
         format!("this text is no trace; {READABLE}")
     } else {

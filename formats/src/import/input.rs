@@ -1,4 +1,4 @@
-//! One file whose format is known.
+//! Reads one file as a run of its own.
 
 use std::fs::File;
 use std::io::Write;
@@ -7,39 +7,29 @@ use std::path::Path;
 use super::content::{Content, stage};
 use super::format::Format;
 use super::source::Source;
-use super::{Options, chrome, perfetto};
-use crate::{Error, Progress, Result, Trace};
+use super::{Options, chrome, ncu, nsys, perfetto, table};
+use crate::{Error, Result, Trace};
 
-pub(super) struct Input<'a> {
-    path: &'a Path,
-    format: Format,
-    content: Content,
-}
-
-impl<'a> Input<'a> {
-    pub fn open(path: &'a Path, progress: &Progress) -> Result<Self> {
-        let content = Content::open(path, progress)?;
-        Ok(Self { path, format: Format::of(path, &content.bytes)?, content })
+pub(super) fn read(path: &Path, options: &Options) -> Result<Trace> {
+    let content = Content::open(path, &options.progress)?;
+    let (read, bytes): (fn(&Source<'_>, &mut _) -> _, _) = match Format::of(path, &content.bytes)? {
+        Format::Kscope => return open_kscope(path, content, options),
+        Format::Chrome => (chrome::read, &content.bytes[..]),
+        Format::Perfetto => (perfetto::read, &content.bytes[..]),
+        Format::NsightSystems if content.in_place => (nsys::read, &content.bytes[..]),
+        Format::NsightSystems => (nsys::read_copy, &content.bytes[..]),
+        Format::NsightCompute => (ncu::read, content.whole_lines()),
+        Format::Table => (table::read, content.whole_lines()),
+    };
+    let mut builder = options.builder()?;
+    for warning in &content.warnings {
+        builder.warn(&warning.code, warning.count, || warning.message.clone());
     }
-
-    /// Reads the file as a run of its own.
-    pub fn into_trace(self, options: &Options) -> Result<Trace> {
-        let Self { path, format, content } = self;
-        let read = match format {
-            Format::Kscope => return open_kscope(path, content, options),
-            Format::Chrome => chrome::read,
-            Format::Perfetto => perfetto::read,
-        };
-        let mut builder = options.builder()?;
-        if let Some(damage) = content.damage {
-            builder.warn(&damage.code, damage.count, || damage.message);
-        }
-        options.progress.begin(stage("Reading", path), content.bytes.len() as u64);
-        read(&Source { path, bytes: &content.bytes, progress: &options.progress }, &mut builder)?;
-        // An inflated copy gives its space back before the index needs its own.
-        drop(content.bytes);
-        builder.finish()
-    }
+    options.progress.begin(stage("Reading", path), bytes.len() as u64);
+    read(&Source { path, bytes, progress: &options.progress }, &mut builder)?;
+    // An inflated copy gives its space back before the index needs its own.
+    drop(content);
+    builder.finish()
 }
 
 fn open_kscope(path: &Path, content: Content, options: &Options) -> Result<Trace> {

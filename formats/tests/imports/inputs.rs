@@ -1,21 +1,15 @@
 //! Telling formats, inflating and saving.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use kernscope_formats::import::{Options, load};
 use kernscope_formats::{Args, Builder, Error, Kind, TimeRange, Trace, TrackKind};
+
+use crate::{gzip, warnings};
 
 fn open(path: &Path, bytes: &[u8]) -> Result<Trace, Error> {
     std::fs::write(path, bytes).expect("the folder is writable");
     load(&[path.to_owned()], &Options::default())
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("memory is writable")
 }
 
 fn saved_trace(folder: &Path) -> Result<PathBuf, Error> {
@@ -84,5 +78,17 @@ fn what_cannot_be_read_says_why() {
     for (name, bytes, expected) in cases {
         let error = open(&folder.path().join(name), bytes).err().unwrap().to_string();
         assert!(error.contains(name) && error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn a_cut_off_stream_keeps_its_whole_rows() {
+    let rows: String = (0..40_000).map(|row| format!("k,{},1000\n", row * 7919)).collect();
+    let text = format!("name,start_ns,dur_ns\n{rows}");
+    for packed in [gzip(text.as_bytes()), zstd::encode_all(text.as_bytes(), 1).unwrap()] {
+        let trace = crate::open(&packed[..packed.len() * 2 / 3]);
+        assert_eq!(warnings(&trace), [("compression_damaged", 1)]);
+        assert!((10_000..40_000).contains(&trace.span_count()));
+        assert!(trace.spans().all(|span| span.range().duration() == 1000));
     }
 }

@@ -1,0 +1,77 @@
+//! Turns the inputs, which may be folders, into a list of files.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+use crate::{Error, Result};
+
+/// PyTorch's TensorBoard handler and JAX put their traces a few folders down.
+const MAX_DEPTH: usize = 4;
+const MAX_FILES: usize = 10_000;
+
+pub(super) struct Listed {
+    pub path: PathBuf,
+    /// A file that was only found in a folder may be anything, so its failure need not be the run's.
+    pub is_named: bool,
+}
+
+/// Each file once, in the order given; those of a folder by name, without hidden ones and without `output`.
+pub(super) fn list(inputs: &[PathBuf], output: Option<&Path>) -> Result<Vec<Listed>> {
+    let identity = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let output = output.map(identity);
+    let mut files = Vec::new();
+    for input in inputs {
+        if !input.is_dir() {
+            files.push(Listed { path: input.clone(), is_named: true });
+            continue;
+        }
+        let mut found = Vec::new();
+        walk(input, MAX_DEPTH, &mut found).map_err(Error::io("read", input))?;
+        if found.len() > MAX_FILES {
+            return Err(Error::unsupported(input, format!("the folder has more than the limit of {MAX_FILES} files")));
+        }
+        found.retain(|path| output.is_none() || Some(identity(path)) != output);
+        if found.is_empty() {
+            return Err(Error::unsupported(input, "the folder has no files"));
+        }
+        found.sort_by_cached_key(|path| natural_order(path));
+        files.extend(found.into_iter().map(|path| Listed { path, is_named: false }));
+    }
+    let mut seen = HashSet::default();
+    files.retain(|file| seen.insert(identity(&file.path)));
+    Ok(files)
+}
+
+fn walk(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> std::io::Result<()> {
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        let path = entry.path();
+        if found.len() > MAX_FILES {
+            break;
+        } else if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            continue;
+        } else if entry.file_type()?.is_dir() {
+            // A folder that is not entered stays in the list, to be counted as unreadable.
+            if depth == 0 || walk(&path, depth - 1, found).is_err() {
+                found.push(path);
+            }
+        } else if path.is_file() || !path.exists() {
+            // That leaves out pipes, which could wait for ever, and links to folders, which could loop.
+            found.push(path);
+        }
+    }
+    Ok(())
+}
+
+/// A key by which `rank2` comes before `rank10`.
+fn natural_order(path: &Path) -> Vec<(usize, Vec<u8>)> {
+    let runs = path.as_os_str().as_encoded_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.to_vec())).collect()
+}
+
+/// The deepest folder that holds all of the files.
+pub(super) fn common_folder(files: &[Listed]) -> &Path {
+    let mut folders = files.first().into_iter().flat_map(|file| file.path.ancestors().skip(1));
+    folders.find(|folder| files.iter().all(|file| file.path.starts_with(folder))).unwrap_or(Path::new(""))
+}

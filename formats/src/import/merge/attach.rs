@@ -1,0 +1,164 @@
+//! Gives the values that Nsight Compute measured to the kernels of a timeline, by name, grid and order.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+
+use super::devices;
+use super::part::Part;
+use crate::import::text::quoted;
+use crate::names::{base_name, match_key, qualified_name, unqualified_key};
+use crate::*;
+
+/// Values for the spans of one timeline.
+#[derive(Default)]
+pub(super) struct Attachments {
+    values: HashMap<SpanId, Vec<(CounterId, Number)>>,
+    counters: HashMap<(String, Option<DeviceId>), CounterId>,
+}
+
+impl Attachments {
+    /// `devices` has the builder's id for each of the timeline's.
+    pub fn add(
+        &mut self,
+        launches: &Part,
+        timeline: &Part,
+        devices: &[DeviceId],
+        builder: &mut Builder,
+        progress: &Progress,
+    ) -> Result<()> {
+        let (measured, timed) = (&launches.trace, &timeline.trace);
+        let (kernels, gpus) = (Kernels::of(timed), Gpus::of(measured, timed));
+        for group in measured.groups() {
+            progress.advance(0)?;
+            let mut waiting = Waiting::new(kernels.named(group.name), &gpus);
+            for launch in group.spans.iter() {
+                let Some(kernel) = waiting.take(gpus.counterpart(launch), launch.shape().grid) else {
+                    builder.warn("launch_unmatched", 1, || {
+                        let (name, own, other) = (quoted(group.name), &launches.name, &timeline.name);
+                        format!("{own}: launches that match no kernel of {other} were left out, first {name}")
+                    });
+                    continue;
+                };
+                let device = timed.track_device(kernel.track()).map(|device| devices[device.index()]);
+                if let Some((device, known)) = device.zip(measured.track_device(launch.track())) {
+                    devices::complete(builder.device_mut(device), &measured.devices()[known.index()]);
+                }
+                self.attach(launch, measured, kernel.id(), device, builder);
+            }
+        }
+        Ok(())
+    }
+
+    fn attach(
+        &mut self,
+        launch: Span<'_>,
+        measured: &Trace,
+        to: SpanId,
+        device: Option<DeviceId>,
+        builder: &mut Builder,
+    ) {
+        let values = self.values.entry(to).or_default();
+        let earlier = values.len();
+        for (counter, value) in launch.values() {
+            let counter = measured.counter(counter);
+            let id = self.counters.entry((counter.name.clone(), device));
+            let id = *id.or_insert_with(|| builder.counter(Counter { device, track: None, ..counter.clone() }));
+            if values[..earlier].iter().any(|&(known, _)| known == id) {
+                builder.warn("value_repeated", 1, || {
+                    format!("files measure the same thing and the first was kept, first {}", quoted(&counter.name))
+                });
+            } else {
+                values.push((id, value));
+            }
+        }
+    }
+
+    pub fn apply(&self, span: SpanId, handle: SpanHandle, builder: &mut Builder) {
+        for &(counter, value) in self.values.get(&span).into_iter().flatten() {
+            builder.span_value(counter, handle, value);
+        }
+    }
+}
+
+/// A timeline's kernels under each form of their names, the strictest first.
+struct Kernels<'a>([HashMap<String, Vec<Group<'a>>>; 3]);
+
+const FORMS: [fn(&str) -> String; 3] = [match_key, unqualified_key, |name| base_name(name).to_owned()];
+
+impl<'a> Kernels<'a> {
+    fn of(timeline: &'a Trace) -> Self {
+        Self(FORMS.map(|form| {
+            let mut groups = HashMap::<_, Vec<_>>::default();
+            for group in timeline.groups().filter(|group| group.kind == Kind::Kernel) {
+                groups.entry(form(group.name)).or_default().push(group);
+            }
+            groups
+        }))
+    }
+
+    /// The launches of a kernel, in order.
+    fn named(&self, name: &str) -> Vec<Span<'a>> {
+        let is_bare = |name: &str| !qualified_name(name).ends_with('>') || name.contains("...");
+        let [exact, unqualified, base] = std::array::from_fn(|form| self.0[form].get(&FORMS[form](name)));
+        let groups: Vec<&Group<'a>> = match exact.or(unqualified) {
+            Some(groups) => groups.iter().collect(),
+            // Two names that both give template arguments, and differ, are different kernels.
+            None => base.into_iter().flatten().filter(|group| is_bare(name) || is_bare(group.name)).collect(),
+        };
+        let mut spans: Vec<Span<'a>> = groups.iter().flat_map(|group| group.spans.iter()).collect();
+        spans.sort_by_key(|span| span.range().start);
+        spans
+    }
+}
+
+/// Pairs the GPUs of the two files by number, if the timeline has every one that was measured.
+struct Gpus<'a> {
+    measured: &'a Trace,
+    timeline: &'a Trace,
+    pairs: Option<Vec<DeviceId>>,
+}
+
+impl<'a> Gpus<'a> {
+    fn of(measured: &'a Trace, timeline: &'a Trace) -> Self {
+        let used = || timeline.tracks().iter().filter_map(|track| track.device);
+        let counterpart = |id| {
+            let number = devices::number(measured, DeviceId(id))?;
+            used().find(|&own| devices::number(timeline, own) == Some(number))
+        };
+        Self { measured, timeline, pairs: (0..measured.devices().len() as u32).map(counterpart).collect() }
+    }
+
+    fn counterpart(&self, launch: Span<'_>) -> Option<DeviceId> {
+        Some(self.pairs.as_ref()?[self.measured.track_device(launch.track())?.index()])
+    }
+
+    fn of_kernel(&self, kernel: Span<'_>) -> Option<DeviceId> {
+        self.pairs.as_ref().and_then(|_| self.timeline.track_device(kernel.track()))
+    }
+}
+
+type Grid = Option<[u64; 3]>;
+
+/// The kernels of one name that have no values yet, in order, for each GPU and grid.
+struct Waiting<'a>(HashMap<(Option<DeviceId>, Grid), VecDeque<Span<'a>>>);
+
+impl<'a> Waiting<'a> {
+    fn new(kernels: Vec<Span<'a>>, gpus: &Gpus<'_>) -> Self {
+        let mut queues = HashMap::<_, VecDeque<_>>::default();
+        for kernel in kernels {
+            queues.entry((gpus.of_kernel(kernel), kernel.shape().grid)).or_default().push_back(kernel);
+        }
+        Self(queues)
+    }
+
+    /// The earliest one. A grid that either side does not give matches any.
+    fn take(&mut self, gpu: Option<DeviceId>, grid: Grid) -> Option<Span<'a>> {
+        if grid.is_some() {
+            return [grid, None].into_iter().find_map(|grid| self.0.get_mut(&(gpu, grid))?.pop_front());
+        }
+        let queues = self.0.iter_mut().filter(|((own, _), _)| *own == gpu).map(|(_, queue)| queue);
+        let earliest = |queue: &VecDeque<Span<'_>>| queue.front().map(|span| (span.range().start, span.id()));
+        queues.filter(|queue| !queue.is_empty()).min_by_key(|queue| earliest(queue))?.pop_front()
+    }
+}

@@ -1,0 +1,214 @@
+//! Gathers each launch's metrics, which may lie in many rows, and then lays the launches end to end.
+
+use foldhash::HashMap;
+
+use super::layout::Layout;
+use super::metric::{self, Role};
+use crate::import::gpus::Gpus;
+use crate::import::text::{Cell, Decimal, Row, Sheet, Unit, dimensions, quoted};
+use crate::*;
+
+/// A summary's few rows stand for many launches, each of which gets every value.
+const MAX_REPEATED_VALUES: u64 = 1 << 24;
+
+struct Launch {
+    line: u64,
+    name: StrId,
+    device: DeviceId,
+    track: TrackId,
+    shape: Shape,
+    duration: Option<Nanos>,
+    repeats: u64,
+    values: Vec<(CounterId, Number)>,
+    args: Args,
+}
+
+struct Metric {
+    counter: CounterId,
+    role: Role,
+}
+
+pub(super) struct Launches<'a> {
+    layout: &'a Layout,
+    gpus: Gpus,
+    launches: Vec<Launch>,
+    /// By the cells that tell launches apart.
+    positions: HashMap<String, usize>,
+    metrics: HashMap<(DeviceId, String), Metric>,
+}
+
+impl<'a> Launches<'a> {
+    pub fn new(layout: &'a Layout) -> Self {
+        let (positions, metrics) = Default::default();
+        Self { layout, gpus: Gpus::default(), launches: Vec::new(), positions, metrics }
+    }
+
+    /// The position of the launch that a row is about.
+    pub fn find_or_add(&mut self, sheet: &Sheet<'_>, row: &Row, builder: &mut Builder) -> Result<usize> {
+        let Layout { id, process, device, grid, block, name, .. } = *self.layout;
+        let key = [id, process, device, grid, block, Some(name)].map(|column| row.optional(column)).join("\n");
+        if let Some(&position) = self.positions.get(&key) {
+            return Ok(position);
+        }
+        let position = self.add(sheet, row, builder)?;
+        self.positions.insert(key, position);
+        Ok(position)
+    }
+
+    pub fn add(&mut self, sheet: &Sheet<'_>, row: &Row, builder: &mut Builder) -> Result<usize> {
+        let layout = self.layout;
+        let device = self.gpus.device(builder, row.optional(layout.device));
+        let described = builder.device_mut(device);
+        if described.vendor.is_empty() {
+            described.vendor = "NVIDIA".into();
+            described.properties.extend(capability(row.optional(layout.capability)));
+        }
+        let repeats = match layout.invocations.map(|column| sheet.number(row, column)).transpose()? {
+            Some(Cell::Number(count, "")) => count.to_nanos().and_then(|count| count.try_into().ok()).unwrap_or(1),
+            _ => 1,
+        };
+        let (grid, block) = (dimensions(row.optional(layout.grid)), dimensions(row.optional(layout.block)));
+        self.launches.push(Launch {
+            line: row.line,
+            name: builder.intern(row.get(layout.name)),
+            device,
+            track: self.gpus.stream(builder, row.optional(layout.device), row.optional(layout.stream)),
+            shape: Shape { grid, block, ..Shape::default() },
+            duration: None,
+            repeats,
+            values: Vec::new(),
+            args: Args::default(),
+        });
+        Ok(self.launches.len() - 1)
+    }
+
+    /// Keeps a rule's advice as an argument.
+    pub fn advise(&mut self, launch: usize, rule: &str, advice: &str, builder: &mut Builder) {
+        if !advice.is_empty() {
+            self.launches[launch].args.push(builder.intern(&format!("advice/{rule}")), advice);
+        }
+    }
+
+    /// Keeps a number as a value, and text as an argument.
+    pub fn record(
+        &mut self,
+        launch: usize,
+        (section, name): (&str, &str),
+        unit: &Unit,
+        (cell, text): (Cell<'_>, &str),
+        builder: &mut Builder,
+    ) {
+        let launch = &mut self.launches[launch];
+        let number = match cell {
+            Cell::Empty | Cell::Missing => return,
+            // A metric with instances lists them in brackets after its value.
+            Cell::Number(number, rest) if rest.is_empty() || rest.starts_with(['(', '{', '%']) => {
+                Some(unit.to_base(number))
+            }
+            Cell::Number(..) | Cell::Text => None,
+        };
+        if let Some(attribute) = metric::device_attribute(name) {
+            let value = number.map(|number| number.to_number().to_f64());
+            return metric::describe_device(builder.device_mut(launch.device), attribute, text, value);
+        }
+        let full_name = metric::full_name(section, name);
+        let Some(number) = number else {
+            launch.args.push(builder.intern(&full_name), text);
+            return;
+        };
+        let metric = self.metrics.entry((launch.device, full_name)).or_insert_with(|| {
+            let mut counter = metric::counter(section, name, unit);
+            counter.device = Some(launch.device);
+            Metric { counter: builder.counter(counter), role: Role::of(name) }
+        });
+        if !builder.counter_mut(metric.counter).unit.eq_ignore_ascii_case(&unit.base) {
+            return builder.warn("unit_changed", 1, || {
+                format!("values in another unit were left out, first {} from line {}", quoted(name), launch.line)
+            });
+        }
+        launch.values.push((metric.counter, number.to_number()));
+        launch.learn(metric.role, number, unit, builder);
+    }
+
+    pub fn write(self, sheet: &Sheet<'_>, progress: &Progress, builder: &mut Builder) -> Result<()> {
+        if self.launches.is_empty() {
+            return Err(sheet.nothing_read());
+        }
+        self.check_repeats(sheet)?;
+        let mut time: Nanos = 0;
+        for mut launch in self.launches {
+            progress.advance(0)?;
+            launch.warn(builder);
+            // Sections overlap, so one raw metric can be listed twice.
+            launch.values.sort_by_key(|&(counter, _)| counter);
+            launch.values.dedup_by_key(|&mut (counter, _)| counter);
+            let status = if launch.duration.is_some() { Status::NoStart } else { Status::Unfinished };
+            let label =
+                builder.label(Label::new(launch.name, Kind::Kernel).with_shape(launch.shape).with_status(status));
+            for _ in 0..launch.repeats.max(1) {
+                let range = TimeRange::new(time, time.saturating_add(launch.duration.unwrap_or(0)));
+                let span = builder.span(launch.track, label, range, &launch.args);
+                launch.values.iter().for_each(|&(counter, value)| builder.span_value(counter, span, value));
+                // Distinct starts keep the order of launches that have no duration.
+                time = range.end.max(range.start + 1);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_repeats(&self, sheet: &Sheet<'_>) -> Result<()> {
+        let mut total: u64 = 0;
+        for launch in self.launches.iter().filter(|launch| launch.repeats > 1) {
+            let weight = 1 + launch.values.len() + launch.args.as_ref().len() / size_of::<Number>();
+            total = total.saturating_add(launch.repeats.saturating_mul(weight as u64));
+            if total > MAX_REPEATED_VALUES {
+                let cause = format!("the summary stands for more than the limit of {MAX_REPEATED_VALUES} values");
+                return Err(sheet.invalid(launch.line, cause));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Launch {
+    fn learn(&mut self, role: Role, number: Decimal, unit: &Unit, builder: &mut Builder) {
+        let whole = number.to_nanos().filter(|&whole| whole >= 0);
+        let small = whole.and_then(|whole| u32::try_from(whole).ok());
+        match (role, small) {
+            (Role::Duration, _) if unit.base == "ns" => self.duration = whole,
+            (Role::Registers, _) => self.shape.registers = small,
+            (Role::SharedBytes, Some(bytes)) => {
+                self.shape.shared_bytes = Some(bytes.saturating_add(self.shape.shared_bytes.unwrap_or(0)));
+            }
+            (Role::Cores, Some(cores)) => {
+                builder.device_mut(self.device).constants.entry("cores".into()).or_insert(cores.into());
+            }
+            _ => {}
+        }
+    }
+
+    fn warn(&self, builder: &mut Builder) {
+        let (line, count) = (self.line, self.repeats.max(1));
+        builder.warn(super::NO_START, count, || {
+            "Nsight Compute gives no start times, so its launches are laid end to end; open it beside a timeline \
+             to place them"
+                .into()
+        });
+        if self.duration.is_none() {
+            builder.warn(super::NO_DURATION, count, || {
+                format!("launches have no duration, first on line {line}; collect gpu__time_duration.sum")
+            });
+        }
+        if count > 1 {
+            builder.warn("launches_averaged", count, || {
+                format!("a summary gives every launch its kernel's average, without the spread, first on line {line}")
+            });
+        }
+    }
+}
+
+/// A spreadsheet makes `9` or `9,0` of `9.0`.
+fn capability(text: &str) -> Option<(String, String)> {
+    let (major, minor) = text.split_once(['.', ',']).unwrap_or((text, "0"));
+    Some(("compute_capability".into(), format!("{}.{}", major.parse::<u8>().ok()?, minor.get(..1)?)))
+}

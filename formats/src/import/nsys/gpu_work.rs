@@ -1,0 +1,132 @@
+//! Kernels, copies, fills, whole graphs, and waits for them.
+
+use std::collections::BTreeSet;
+
+use super::add_span;
+use super::database::{Database, Field};
+use super::machine::{Machine, Process};
+use super::names::Names;
+use crate::*;
+
+pub(super) const KERNELS: &str = "CUPTI_ACTIVITY_KIND_KERNEL";
+const COPIES: &str = "CUPTI_ACTIVITY_KIND_MEMCPY";
+const FILLS: &str = "CUPTI_ACTIVITY_KIND_MEMSET";
+const GRAPHS: &str = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE";
+const WAITS: &str = "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION";
+
+/// By the export's numbers, and spelt as in PyTorch's traces, so that runs from both tools compare.
+const DIRECTIONS: [&str; 14] =
+    ["Unknown", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP", "HtoD", "DtoH", "DtoD"];
+const MEMORIES: [&str; 7] = ["Pageable", "Pinned", "Device", "Array", "Managed", "Device Static", "Managed Static"];
+const WAIT_KINDS: [&str; 5] = ["Sync", "Event Sync", "Stream Wait Event", "Stream Sync", "Context Sync"];
+
+/// The columns that all of these tables share, and then a table's own.
+macro_rules! columns {
+    ($($own:literal),*) => { ["start", "end", "globalPid", "deviceId", "streamId", "correlationId", $($own),*] };
+}
+
+struct Writer<'a> {
+    machine: &'a mut Machine,
+    args: Args,
+    correlation: StrId,
+    bytes: StrId,
+}
+
+pub(super) fn read(
+    database: &Database<'_>,
+    names: &mut Names<'_>,
+    machine: &mut Machine,
+    builder: &mut Builder,
+) -> Result<()> {
+    let mut used = BTreeSet::new();
+    database.scan(KERNELS, ["globalPid", "deviceId"], builder, |[process, device], _| {
+        used.insert(machine.gpu(Process::of(process), device));
+    })?;
+    machine.add_gpus(used, builder);
+    let (correlation, bytes) = (builder.intern("correlation"), builder.intern("bytes"));
+    let mut writer = Writer { machine, args: Args::default(), correlation, bytes };
+    writer.kernels(database, names, builder)?;
+    writer.transfers(database, builder)?;
+    writer.graphs(database, builder)?;
+    database.scan(WAITS, columns!["syncType"], builder, |[shared @ .., kind], builder| {
+        let label = Label::new(builder.intern(pick(&WAIT_KINDS, kind)), Kind::Call);
+        writer.add(WAITS, shared, label.with_category(builder.intern("cuda_sync")), builder);
+    })
+}
+
+impl Writer<'_> {
+    fn kernels(&mut self, database: &Database<'_>, names: &mut Names<'_>, builder: &mut Builder) -> Result<()> {
+        #[rustfmt::skip]
+        let columns = columns![
+            "demangledName", "shortName", "gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ",
+            "registersPerThread", "staticSharedMemory", "dynamicSharedMemory"
+        ];
+        database.scan(KERNELS, columns, builder, |row, builder| {
+            let [shared @ .., name, short_name, gx, gy, gz, bx, by, bz, registers, fixed, dynamic] = row;
+            let shared_bytes = fixed.fitting::<u32>().zip(dynamic.fitting()).and_then(|(a, b)| a.checked_add(b));
+            let (grid, block, registers) = (axes([gx, gy, gz]), axes([bx, by, bz]), registers.fitting());
+            let shape = Shape { grid, block, registers, shared_bytes, ..Shape::default() };
+            let name = names.get(KERNELS, if name.int().is_some() { name } else { short_name }, builder);
+            self.add(KERNELS, shared, Label::new(name, Kind::Kernel).with_shape(shape), builder);
+        })
+    }
+
+    fn transfers(&mut self, database: &Database<'_>, builder: &mut Builder) -> Result<()> {
+        let columns = columns!["bytes", "copyKind", "srcKind", "dstKind"];
+        database.scan(COPIES, columns, builder, |[shared @ .., bytes, direction, from, to], builder| {
+            let (direction, from, to) = (pick(&DIRECTIONS, direction), pick(&MEMORIES, from), pick(&MEMORIES, to));
+            let name = builder.intern(&format!("Memcpy {direction} ({from} -> {to})"));
+            self.note(self.bytes, bytes);
+            self.add(COPIES, shared, Label::new(name, Kind::Copy), builder);
+        })?;
+        let columns = columns!["bytes", "value", "memKind"];
+        database.scan(FILLS, columns, builder, |[shared @ .., bytes, value, memory], builder| {
+            let name = builder.intern(&format!("Memset ({})", pick(&MEMORIES, memory)));
+            self.note(self.bytes, bytes);
+            self.note(builder.intern("value"), value);
+            self.add(FILLS, shared, Label::new(name, Kind::Fill), builder);
+        })
+    }
+
+    fn graphs(&mut self, database: &Database<'_>, builder: &mut Builder) -> Result<()> {
+        database.scan(GRAPHS, columns!["graphId"], builder, |[shared @ .., graph], builder| {
+            let name = graph.int().map_or("CUDA graph".into(), |graph| format!("CUDA graph {graph}"));
+            builder.warn("graph_not_itemized", 1, || {
+                format!(
+                    "{name} and its like each count as one kernel; record with --cuda-graph-trace=node to see inside"
+                )
+            });
+            self.add(GRAPHS, shared, Label::new(builder.intern(&name), Kind::Kernel), builder);
+        })
+    }
+
+    /// Gives the next span an argument.
+    fn note(&mut self, key: StrId, value: Field<'_>) {
+        if let Some(value) = value.number() {
+            self.args.push(key, value);
+        }
+    }
+
+    fn add(&mut self, table: &str, shared: [Field<'_>; 6], label: Label, builder: &mut Builder) {
+        let [start, end, process, device, stream, correlation] = shared;
+        let process = Process::of(process);
+        let track = match table {
+            WAITS => self.machine.waits(process, device, builder),
+            _ => self.machine.stream(process, device, stream, builder),
+        };
+        self.note(self.correlation, correlation);
+        let span = add_span(table, (start, end), track, label, &self.args, builder);
+        self.args.clear();
+        if let Some((span, key)) = span.zip(self.machine.link_key(process, correlation, builder)) {
+            builder.link_end(key, LinkRole::To, start.time().unwrap_or(0), Anchor::Span(span));
+        }
+    }
+}
+
+fn pick(names: &[&'static str], number: Field<'_>) -> &'static str {
+    number.fitting().and_then(|index: usize| names.get(index)).copied().unwrap_or("Unknown")
+}
+
+fn axes<T: TryFrom<i64>>([x, y, z]: [Field<'_>; 3]) -> Option<[T; 3]> {
+    Some([x.fitting()?, y.fitting()?, z.fitting()?])
+}

@@ -1,0 +1,87 @@
+//! Nsight Systems' SQLite exports.
+//!
+//! Each table is asked for by name. Those with the process's environment and its output never are, since they can
+//! hold secrets and a trace is made to be passed on.
+
+mod calls;
+mod database;
+mod gpu_work;
+mod machine;
+mod metrics;
+mod names;
+mod nvtx;
+
+use std::io::Write;
+
+use self::database::{Database, Field};
+use self::machine::Machine;
+use self::names::Names;
+use super::content::temporary_error;
+use super::source::Source;
+use super::{CLOCK_BASE, SOURCE};
+use crate::{Args, Builder, Error, Label, Result, SpanHandle, Status, TimeRange, TrackId};
+
+pub(super) fn detect(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"SQLite format 3\0")
+}
+
+/// Reads a source whose bytes are the file at its path.
+pub(super) fn read(source: &Source<'_>, builder: &mut Builder) -> Result<()> {
+    read_database(source, &Database::open(source, source.path)?, builder)
+}
+
+/// Reads a source that was inflated or piped. SQLite opens files only by name, so it gets a copy that has one.
+pub(super) fn read_copy(source: &Source<'_>, builder: &mut Builder) -> Result<()> {
+    let mut copy = tempfile::NamedTempFile::new().map_err(temporary_error)?;
+    copy.write_all(source.bytes).map_err(temporary_error)?;
+    let database = Database::open(source, copy.path())?;
+    // Where an open file can lose its name, nothing is left behind even by a kill.
+    let _kept = (!cfg!(unix)).then_some(copy);
+    read_database(source, &database, builder)
+}
+
+fn read_database(source: &Source<'_>, database: &Database<'_>, builder: &mut Builder) -> Result<()> {
+    if !["StringIds", gpu_work::KERNELS, nvtx::EVENTS].iter().any(|table| database.has(table)) {
+        let advice = "this SQLite database is no export of Nsight Systems, or is too damaged to list its tables";
+        return Err(Error::unsupported(source.path, advice));
+    }
+    builder.properties_mut().insert(SOURCE.into(), "Nsight Systems export".into());
+    database.scan("TARGET_INFO_SESSION_START_TIME", ["utcEpochNs"], builder, |[start], builder| {
+        builder.properties_mut().extend(start.time().map(|start| (CLOCK_BASE.into(), start.to_string())));
+    })?;
+    let mut names = Names::new(database.strings(builder)?);
+    let mut machine = Machine::read(database, &mut names, builder)?;
+    gpu_work::read(database, &mut names, &mut machine, builder)?;
+    // Ranges come before calls, so that one with the very times of a call lies above it.
+    nvtx::read(database, &mut names, &mut machine, builder)?;
+    calls::read(database, &mut names, &mut machine, builder)?;
+    metrics::read(database, &mut machine, builder)?;
+    if builder.range().is_none() {
+        let advice = "this export has no readable CUDA, NVTX or OS events; record with nsys profile --trace=cuda,nvtx";
+        return Err(Error::unsupported(source.path, advice));
+    }
+    Ok(())
+}
+
+/// Adds a row's span as far as its times allow, and counts what they lack.
+fn add_span(
+    table: &str,
+    (start, end): (Field<'_>, Field<'_>),
+    track: TrackId,
+    label: Label,
+    args: &Args,
+    builder: &mut Builder,
+) -> Option<SpanHandle> {
+    let Some(start) = start.time() else {
+        builder.warn("no_time", 1, || format!("events without a start were left out, first in {table}"));
+        return None;
+    };
+    let end = end.time().filter(|&end| end >= start);
+    if end.is_none() {
+        builder.warn("no_valid_end", 1, || {
+            format!("events have no valid end and no length, first in {table} at {start} ns")
+        });
+    }
+    let label = builder.label(label.with_status(if end.is_some() { Status::Finished } else { Status::Unfinished }));
+    Some(builder.span(track, label, TimeRange::new(start, end.unwrap_or(start)), args))
+}

@@ -1,0 +1,77 @@
+//! A table with a span in each row: kernels if it has streams, else tasks.
+
+use foldhash::HashMap;
+
+use super::clock::Clock;
+use super::column_of;
+use super::layout::Layout;
+use crate::import::SOURCE;
+use crate::import::gpus::Gpus;
+use crate::import::text::{Row, Sheet, dimensions, squash};
+use crate::{Args, Builder, Kind, Label, Nanos, Number, Result, Shape, Status, TimeRange, TrackId, TrackKind, Value};
+
+pub(super) fn read(sheet: &mut Sheet<'_>, layout: &Layout, clock: &mut Clock<'_>, builder: &mut Builder) -> Result<()> {
+    builder.properties_mut().insert(SOURCE.into(), super::NAME.into());
+    let find = |keys| column_of(&sheet.headings, keys);
+    let (stream, gpu) = (find(&["stream", "streamid"]), find(&["device", "deviceid", "gpu", "gpuid"]));
+    let (track, kind) = if stream.is_some() { (stream, Kind::Kernel) } else { (find(&["track"]), Kind::Task) };
+    let (grid, block) = (stream.and(find(&["grid", "gridsize"])), stream.and(find(&["block", "blocksize"])));
+    let arguments: Vec<_> = (sheet.headings.iter().enumerate())
+        .filter(|&(column, _)| !layout.is_time(column) && ![layout.name, track].contains(&Some(column)))
+        .map(|(column, heading)| (column, builder.intern(&heading.argument_name(column))))
+        .collect();
+
+    let (mut gpus, mut tasks) = (Gpus::default(), HashMap::<String, TrackId>::default());
+    let (mut row, mut args, mut starts) = (Row::default(), Args::default(), 0);
+    while sheet.read(&mut row, builder)? {
+        let Some(start) = clock.start(sheet, &row, builder)? else { continue };
+        if is_total(row.optional(layout.name), start, starts) {
+            builder
+                .warn("total_row", 1, || format!("rows that add up the others were left out, first line {}", row.line));
+            continue;
+        }
+        starts += i128::from(start);
+        let end = clock.end(sheet, &row, start, builder)?;
+        if end.is_none() {
+            builder.warn("no_valid_end", 1, || {
+                format!("spans have no valid end and no length, first on line {}", row.line)
+            });
+        }
+        let track = match row.optional(track) {
+            stream if kind == Kind::Kernel => gpus.stream(builder, row.optional(gpu), stream),
+            name => tasks.get(name).copied().unwrap_or_else(|| {
+                let track = builder.track(None, TrackKind::Thread, if name.is_empty() { "tasks" } else { name });
+                *tasks.entry(name.to_owned()).or_insert(track)
+            }),
+        };
+        let shape =
+            Shape { grid: dimensions(row.optional(grid)), block: dimensions(row.optional(block)), ..Shape::default() };
+        let in_shape = [shape.grid.and(grid), shape.block.and(block)];
+        args.clear();
+        for &(column, key) in arguments.iter().take_while(|(column, _)| *column < row.width()) {
+            if !row.get(column).is_empty() && !in_shape.contains(&Some(column)) {
+                args.push(key, argument(sheet, &row, column));
+            }
+        }
+        let status = if end.is_some() { Status::Finished } else { Status::Unfinished };
+        let label = Label::new(builder.intern(row.optional(layout.name)), kind).with_shape(shape).with_status(status);
+        let label = builder.label(label);
+        builder.span(track, label, TimeRange::new(start, end.unwrap_or(start)), &args);
+    }
+    Ok(())
+}
+
+/// A span may well be called `total`, but only a spreadsheet's sum starts at the sum of the starts above it.
+fn is_total(name: &str, start: Nanos, starts_above: i128) -> bool {
+    start != 0 && i128::from(start) == starts_above && ["total", "grandtotal", "sum"].contains(&squash(name).as_str())
+}
+
+fn argument<'r>(sheet: &Sheet<'_>, row: &'r Row, column: usize) -> Value<'r> {
+    let text = row.get(column);
+    match sheet.plain_number(row, column).map(|number| number.to_number()) {
+        // An id too long for an integer, or a hash such as 12e4567, would be lost in a float.
+        Some(Number::F64(value)) if !value.is_finite() || text.bytes().all(|byte| byte.is_ascii_digit()) => text.into(),
+        Some(number) => number.into(),
+        None => text.into(),
+    }
+}

@@ -1,0 +1,60 @@
+//! Finds a table's header, below whatever title or log comes first.
+
+use memchr::memmem::Finder;
+
+use super::rows::Rows;
+use super::{Heading, Row};
+
+const SEPARATORS: &[u8] = b",;\t|";
+
+/// A header row, and the text below it.
+pub(in crate::import) struct Header<'a> {
+    pub headings: Vec<Heading>,
+    pub line: u64,
+    pub(super) body: Rows<'a>,
+}
+
+impl<'a> Header<'a> {
+    /// The row within `reach` bytes that `accept` takes for a header, whichever separator that needs.
+    ///
+    /// Only lines with one of the lower-case `hints` are tried, which keeps the search fast on other text.
+    pub fn find(bytes: &'a [u8], reach: usize, hints: &[&str], accept: impl Fn(&[Heading]) -> bool) -> Option<Self> {
+        let lower = bytes[..bytes.len().min(reach)].to_ascii_lowercase();
+        let hints: Vec<Finder<'_>> = hints.iter().map(Finder::new).collect();
+        // Any sentence splits at spaces, so they come last and must split the next row alike.
+        [SEPARATORS, b" "].into_iter().find_map(|separators| {
+            let (mut start, mut line, mut found) = (0, 1, None);
+            for text in lower.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+                let (own, below) = bytes[start..].split_at(text.len());
+                let next_line = line + u64::from(!(own.ends_with(b"\r") && below.starts_with(b"\n")));
+                let is_hinted = hints.iter().any(|hint| hint.find(text).is_some());
+                let header = separators.iter().filter(|own| is_hinted && text.contains(own)).find_map(|&separator| {
+                    let header =
+                        Self { headings: split(own, separator)?, line, body: Rows::new(below, separator, next_line) };
+                    (accept(&header.headings) && (separator != b' ' || header.fits_first_row())).then_some(header)
+                });
+                // A title may list the columns too, so the last match before the numbers wins.
+                match header {
+                    Some(header) => found = Some(header),
+                    None if found.is_some() && text.iter().any(u8::is_ascii_digit) => break,
+                    None => {}
+                }
+                (start, line) = (start + text.len(), next_line);
+            }
+            found
+        })
+    }
+
+    fn fits_first_row(&self) -> bool {
+        let (mut rows, mut row) = (self.body.clone(), Row::default());
+        let filled = |row: &Row| row.cells().filter(|cell| !cell.is_empty()).count();
+        while matches!(rows.read(&mut row), Ok(true)) && filled(&row) == 0 {}
+        filled(&row) == self.headings.iter().filter(|heading| !heading.name.is_empty()).count()
+    }
+}
+
+fn split(line: &[u8], separator: u8) -> Option<Vec<Heading>> {
+    // NumPy and gnuplot write the header as a comment.
+    let (line, mut row) = (line.strip_prefix(b"# ").unwrap_or(line), Row::default());
+    Rows::new(line, separator, 1).read(&mut row).ok()?.then(|| row.cells().map(Heading::parse).collect())
+}

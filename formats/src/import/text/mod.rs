@@ -1,0 +1,54 @@
+//! Delimited text as programs, people and spreadsheets write it: what plain tables and Nsight Compute CSV share.
+
+mod date;
+mod decimal;
+mod encoding;
+mod header;
+mod heading;
+mod rows;
+mod sheet;
+mod unit;
+
+pub(super) use date::{DateError, DayOrder, parse_date};
+pub(super) use decimal::Decimal;
+pub(super) use encoding::Utf16;
+pub(super) use header::Header;
+pub(super) use heading::{Heading, squash};
+pub(super) use rows::Row;
+pub(super) use sheet::{Cell, Sheet};
+pub(super) use unit::Unit;
+
+/// Reads a launch's size along up to three axes: `64`, `64x2x1` or `(64, 2, 1)`.
+pub(super) fn dimensions<T: std::str::FromStr + From<u8> + Copy>(text: &str) -> Option<[T; 3]> {
+    let inner = text.trim_matches(['(', ')', '[', ']']);
+    let mut axes = inner.split(['x', 'X', '×', ',', ';', ' ']).filter(|axis| !axis.is_empty()).peekable();
+    axes.peek()?;
+    let mut size = [T::from(1); 3];
+    for (slot, axis) in size.iter_mut().zip(&mut axes) {
+        *slot = axis.parse().ok()?;
+    }
+    axes.next().is_none().then_some(size)
+}
+
+/// The start of a cell, quoted for a message.
+pub(super) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dimensions_come_in_several_spellings() {
+        for text in ["64x2x1", "(64, 2, 1)", "[64,2]", "64 2 1"] {
+            assert_eq!(dimensions::<u32>(text), Some([64, 2, 1]), "{text}");
+        }
+        for text in ["", "1x2x3x4", "large", "-1"] {
+            assert_eq!(dimensions::<u32>(text), None, "{text}");
+        }
+    }
+}

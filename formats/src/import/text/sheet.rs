@@ -1,0 +1,206 @@
+//! A table in a text file: its header, wherever that is, and its rows, one at a time.
+
+use std::cell::OnceCell;
+
+use super::decimal::Mark;
+use super::rows::Rows;
+use super::{Decimal, Header, Heading, Row, quoted, squash};
+use crate::import::source::Source;
+use crate::{Builder, Error, Result};
+
+const PROGRESS_STEP: usize = 1 << 20;
+const MISSING: [&str; 12] =
+    ["n/a", "na", "#n/a", "nan", "-nan", "null", "none", "-", "inf", "-inf", "not supported", "unknown error"];
+
+/// What a cell holds, for a reader that wants a number.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::import) enum Cell<'a> {
+    Empty,
+    /// It says that there is no value.
+    Missing,
+    /// A number, and the text after it.
+    Number(Decimal, &'a str),
+    Text,
+}
+
+pub(in crate::import) struct Sheet<'a> {
+    source: &'a Source<'a>,
+    pub headings: Vec<Heading>,
+    header_line: u64,
+    first_row: Rows<'a>,
+    rows: Rows<'a>,
+    unreported: usize,
+    numeric_columns: Vec<usize>,
+    mark: OnceCell<Option<Mark>>,
+    usual_mark: Option<Mark>,
+}
+
+impl<'a> Sheet<'a> {
+    /// The `numeric_columns` are those whose cells can tell which decimal mark the file uses.
+    pub fn new(source: &'a Source<'a>, header: Header<'a>, numeric_columns: Vec<usize>) -> Self {
+        Self {
+            source,
+            headings: header.headings,
+            header_line: header.line,
+            first_row: header.body.clone(),
+            rows: header.body,
+            unreported: source.bytes.len(),
+            numeric_columns,
+            mark: OnceCell::new(),
+            usual_mark: None,
+        }
+    }
+
+    /// For a tool's own file: unless a cell shows otherwise or a spreadsheet has saved it, `1,024` is an integer.
+    pub fn grouping_with_commas(self) -> Self {
+        Self { usual_mark: (self.rows.separator == b',').then_some(Mark::Point), ..self }
+    }
+
+    pub fn invalid(&self, line: u64, cause: impl Into<String>) -> Error {
+        Error::invalid(self.source.path, format!("line {line}"), cause)
+    }
+
+    /// The error for a table of which no row could be used.
+    pub fn nothing_read(&self) -> Error {
+        let width = self.headings.len();
+        match self.survey(|row| (!self.is_filler(row)).then(|| (row.line, row.width()))) {
+            Some((line, cells)) if cells > width => {
+                let remedy = "a cell that holds the separator, such as a number with a decimal comma, needs quotes";
+                self.invalid(line, format!("the row has {cells} cells and the header {width}; {remedy}"))
+            }
+            Some((line, _)) => self.invalid(line, "this row lacks cells that it needs, as do all below it"),
+            None => self.invalid(self.header_line, "the table has a header but no rows"),
+        }
+    }
+
+    /// A cell's place and content, for a message.
+    pub fn describe(&self, row: &Row, column: usize) -> String {
+        format!("{} in column {} of line {}", quoted(row.get(column)), quoted(&self.headings[column].name), row.line)
+    }
+
+    /// Fills `row` with the next one that holds data, unless the table has ended.
+    pub fn read(&mut self, row: &mut Row, builder: &mut Builder) -> Result<bool> {
+        loop {
+            let found = self.rows.read(row).map_err(|oversized| self.invalid(row.line, oversized.to_string()))?;
+            let done = self.unreported - self.rows.unread();
+            if done >= PROGRESS_STEP || !found {
+                self.source.progress.advance(done as u64)?;
+                self.unreported -= done;
+            }
+            if !found {
+                return Ok(false);
+            }
+            if !self.is_filler(row) && self.is_sound(row, builder) {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Blank rows, comments, and the header again where logs were joined.
+    fn is_filler(&self, row: &Row) -> bool {
+        let first = row.get(0);
+        let is_comment = first.starts_with('#') && row.width() < self.headings.len();
+        let is_header = || {
+            let is_numeric = |cell: &str| cell.starts_with(|char: char| char.is_ascii_digit());
+            row.width() >= self.headings.len()
+                && !self.numeric_columns.iter().any(|&column| is_numeric(row.get(column)))
+                && self.headings.iter().enumerate().all(|(column, heading)| squash(row.get(column)) == heading.key)
+        };
+        is_comment || row.cells().all(str::is_empty) || is_header()
+    }
+
+    fn is_sound(&self, row: &Row, builder: &mut Builder) -> bool {
+        let (line, width) = (row.line, self.headings.len());
+        let mut warn = |code, what: &str| builder.warn(code, 1, || format!("{what}, first on line {line}"));
+        if !row.has_line_end && (row.width() < width || row.has_stray_quote) && !self.ends_with_quote() {
+            warn("file_cut_off", "the file ends inside a row, which was left out");
+            return false;
+        }
+        if (width..row.width()).any(|column| !row.get(column).is_empty()) {
+            let what =
+                "rows with more cells than the header were left out: a cell that holds the separator needs quotes";
+            warn("row_too_wide", what);
+            return false;
+        }
+        if row.has_bad_bytes {
+            warn("text_repaired", "bytes that are not UTF-8 were read as Windows-1252 or replaced");
+        }
+        if row.has_stray_quote {
+            warn("stray_quote", "quotes that do not enclose a cell were kept as text");
+        }
+        true
+    }
+
+    /// A closing quote shows that the last cell is whole, even in a short row.
+    fn ends_with_quote(&self) -> bool {
+        self.source.bytes.strip_suffix(&[self.rows.separator]).unwrap_or(self.source.bytes).ends_with(b"\"")
+    }
+
+    /// The first answer that `test` gives for a row, looking from the top.
+    pub fn survey<T>(&self, mut test: impl FnMut(&Row) -> Option<T>) -> Option<T> {
+        let (mut rows, mut row) = (self.first_row.clone(), Row::default());
+        while rows.read(&mut row).ok()? && self.source.progress.advance(0).is_ok() {
+            if let Some(answer) = test(&row) {
+                return Some(answer);
+            }
+        }
+        None
+    }
+
+    /// The decimal mark, if any cell can be read in only one way. Most files never need to be asked.
+    fn mark(&self) -> Option<Mark> {
+        let telling = |text: &str| match (Decimal::parse(text, Mark::Point), Decimal::parse(text, Mark::Comma)) {
+            (Some(_), None) => Some(Mark::Point),
+            (None, Some(_)) => Some(Mark::Comma),
+            _ => None,
+        };
+        let in_row = |row: &Row| {
+            let columns = self.numeric_columns.iter().take_while(|&&column| column < row.width());
+            columns.map(|&column| row.get(column)).filter(|text| text.contains(['.', ','])).find_map(telling)
+        };
+        *self.mark.get_or_init(|| self.survey(in_row).or(self.usual_mark))
+    }
+
+    /// Reads a cell as a number. It fails where `1,234` could be read in two ways.
+    pub fn number<'r>(&self, row: &'r Row, column: usize) -> Result<Cell<'r>> {
+        let text = row.get(column);
+        if let Ok(whole) = text.parse::<u64>() {
+            return Ok(Cell::Number(whole.into(), ""));
+        }
+        let (number, rest) = match (Decimal::parse(text, Mark::Point), Decimal::parse(text, Mark::Comma)) {
+            (Some(point), Some(comma)) if point != comma => match self.mark() {
+                Some(Mark::Comma) => comma,
+                Some(Mark::Point) => point,
+                None if !text.contains(',') => point,
+                None => {
+                    let cause = format!(
+                        "the comma of {} in column {} may mark decimals or thousands, and no other cell tells \
+                         which; write numbers with a decimal point and no grouping",
+                        quoted(text),
+                        quoted(&self.headings[column].name)
+                    );
+                    return Err(self.invalid(row.line, cause));
+                }
+            },
+            (Some(only), _) | (_, Some(only)) => only,
+            _ if text.is_empty() => return Ok(Cell::Empty),
+            _ if MISSING.iter().any(|word| word.eq_ignore_ascii_case(text.trim_matches(['[', ']']))) => {
+                return Ok(Cell::Missing);
+            }
+            _ => return Ok(Cell::Text),
+        };
+        Ok(Cell::Number(number, rest))
+    }
+
+    /// The number in a cell that may as well hold text, such as `007` or the list `1,2`.
+    pub fn plain_number(&self, row: &Row, column: usize) -> Option<Decimal> {
+        let text = row.get(column);
+        let is_padded = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        let may_be_list = self.rows.separator == b',' && text.contains(',');
+        let fits_mark = || self.mark().is_some_and(|mark| Decimal::parse(text, mark).is_some());
+        match self.number(row, column) {
+            Ok(Cell::Number(number, "")) if !is_padded && (!may_be_list || fits_mark()) => Some(number),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Damaged files give a sound trace or an error that names them, and never a panic.
+
+use crate::*;
+
+const SPANS: &str = "name,stream,grid,start_us,dur_us,x\n\"axpy(float*, int)\",7,64x1x1,1.5,2,a\nmix,8,64,3,1e3,0.5\n";
+const COUNTS: &str = "start_ms;end_ms;a [MiB];b %\n0;1,5;1.000;5\n1,5;2;n/a;7\n";
+const INSERTS: [&str; 14] = [
+    "\"",
+    ",",
+    ";",
+    "\n",
+    "\r",
+    "-",
+    "e999",
+    "e-999",
+    "9223372036854775807",
+    "4611686018427387903",
+    "µ",
+    "(",
+    "/",
+    " ",
+];
+
+fn mutated(sample: &[u8], random: &mut fastrand::Rng, keeps_length: bool) -> Vec<u8> {
+    let mut bytes = sample.to_vec();
+    for _ in 0..random.usize(1..6) {
+        let at = random.usize(..bytes.len());
+        match if keeps_length { 0 } else { random.u8(..8) } {
+            0 | 1 => bytes[at] = random.u8(..),
+            2 => bytes.truncate(at + 1),
+            3 => drop(bytes.drain(at + 1..bytes.len().min(at + random.usize(1..20)))),
+            _ => drop(bytes.splice(at..at, INSERTS[random.usize(..INSERTS.len())].bytes())),
+        }
+    }
+    bytes
+}
+
+/// Says whether the files loaded.
+fn check(files: &[(&str, Vec<u8>)]) -> bool {
+    match open_all(files) {
+        Ok(trace) => trace.verify().map(|_| true).unwrap(),
+        Err(error) => {
+            assert!(error.to_string().contains("mutant"), "{error}");
+            false
+        }
+    }
+}
+
+#[test]
+fn single_files() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let texts = [SPANS, COUNTS, SMI_LOG, NCU_RAW, NCU_DETAILS].map(|text| (text.as_bytes().to_vec(), false));
+    for (sample, keeps_length) in texts.into_iter().chain([(nsys::export(""), true), (gzip(SMI_LOG.as_bytes()), false)])
+    {
+        let loaded = (0..400).filter(|_| check(&[("mutant", mutated(&sample, &mut random, keeps_length))])).count();
+        assert!((1..400).contains(&loaded), "{loaded} of 400 loaded");
+    }
+}
+
+#[test]
+fn merged_files() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let samples = [SPANS, COUNTS, SMI_LOG, NCU_RAW, NCU_DETAILS];
+    let mut pick = |name| (name, mutated(samples[random.usize(..samples.len())].as_bytes(), &mut random, false));
+    let loaded = (0..400).filter(|_| check(&["mutant a", "mutant b", "mutant c"].map(&mut pick))).count();
+    assert!(loaded > 200, "{loaded} of 400 loaded");
+}
