@@ -88,6 +88,26 @@ impl Args {
         self.0.extend_from_slice(&other.0);
     }
 
+    /// Adds `later`, whose values replace those of the same key. Two JSON objects or lists are joined instead.
+    pub(crate) fn merge(&mut self, later: &Self) {
+        if self.is_empty() || later.is_empty() {
+            return self.extend(later);
+        }
+        let (earlier, mut unused) = (std::mem::take(self), later.iter().collect::<foldhash::HashMap<_, _>>());
+        for (key, value) in earlier.iter() {
+            let replacement = unused.remove(&key);
+            match (value, replacement) {
+                (Value::Json(a), Some(Value::Json(b))) => {
+                    self.push(key, Value::Json(join_texts(a, b).as_deref().unwrap_or(b)))
+                }
+                _ => self.push(key, replacement.unwrap_or(value)),
+            };
+        }
+        for (key, value) in later.iter().filter(|(key, _)| unused.contains_key(key)) {
+            self.push(key, value);
+        }
+    }
+
     /// Removes every argument and keeps the memory.
     pub fn clear(&mut self) {
         self.0.clear();
@@ -101,6 +121,23 @@ impl Args {
     /// The arguments, in the order they were added.
     pub fn iter(&self) -> ArgIter<'_> {
         ArgIter(&self.0)
+    }
+}
+
+fn join_texts(earlier: &str, later: &str) -> Option<String> {
+    let mut joined = serde_json::from_str(earlier).ok()?;
+    join(&mut joined, serde_json::from_str(later).ok()?);
+    Some(joined.to_string())
+}
+
+fn join(earlier: &mut serde_json::Value, later: serde_json::Value) {
+    use serde_json::Value::{Array, Null, Object};
+    match (earlier, later) {
+        (Object(members), Object(more)) => {
+            more.into_iter().for_each(|(key, value)| join(members.entry(key).or_insert(Null), value));
+        }
+        (Array(items), Array(more)) if *items != more => items.extend(more),
+        (earlier, later) => *earlier = later,
     }
 }
 
@@ -142,7 +179,8 @@ pub(crate) fn write_varint(out: &mut Vec<u8>, mut value: u64) {
     out.push(value as u8);
 }
 
-fn read_varint(bytes: &mut &[u8]) -> Option<u64> {
+#[inline]
+pub(crate) fn read_varint(bytes: &mut &[u8]) -> Option<u64> {
     let mut value = 0;
     for shift in (0..64).step_by(7) {
         let byte = *bytes.split_off_first()?;

@@ -30,6 +30,8 @@ pub enum LinkRole {
     Through = 1,
     /// An effect of the latest cause with its key, or of the first one if clocks put that later.
     To = 2,
+    /// The effect of the step before it, after which the key is free for another chain.
+    Last = 3,
 }
 
 /// The span at one end of a link.
@@ -139,7 +141,8 @@ pub(super) fn write(writer: &mut Writer, input: Input<'_>) -> io::Result<u64> {
     }
 
     let (mut key, mut cause, mut early, mut unplaced) = (None, None, Vec::new(), 0);
-    for end in input.ends.iter() {
+    let mut ends = input.ends.iter().peekable();
+    while let Some(end) = ends.next() {
         if key.replace((end.scope, end.id)) != Some((end.scope, end.id)) {
             cause = None;
             early.clear();
@@ -151,11 +154,15 @@ pub(super) fn write(writer: &mut Writer, input: Input<'_>) -> io::Result<u64> {
         match cause {
             _ if end.role == LinkRole::From as u32 => early.drain(..).for_each(|effect| link(row, effect)),
             Some(cause) => link(cause, row),
-            None if end.role == LinkRole::To as u32 => early.push(row),
+            None if end.role != LinkRole::Through as u32 => early.push(row),
+            // A chain that ends before its only other step was put out of order by clocks.
+            None if ends.peek().is_none_or(|next| Some((next.scope, next.id)) != key) => {
+                early.drain(..).for_each(|effect| link(row, effect));
+            }
             None => {}
         }
         if end.role != LinkRole::To as u32 {
-            cause = Some(row);
+            cause = Some(row).filter(|_| end.role != LinkRole::Last as u32);
         }
     }
 

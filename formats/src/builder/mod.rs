@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub use labels::{Label, LabelId};
 pub use links::{Anchor, LinkKey, LinkRole};
-pub(crate) use pairing::{Edge, Pairing};
+pub(crate) use pairing::{Closing, Edge, Pairing};
 
 use self::labels::Labels;
 use self::links::PendingEnd;

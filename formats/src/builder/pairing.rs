@@ -12,16 +12,33 @@ use crate::{Args, Error, Nanos, Result, StrId, TimeRange, TrackId};
 
 /// How many open spans an end's name is compared with.
 const NAME_SEARCH_DEPTH: usize = 64;
-const END: u32 = u32::MAX;
+const BEGIN: u32 = 0;
 
-/// What a begin and an end both have.
+/// What a begin and an end both have. An end closes the innermost open span that has its name and category, where it
+/// gives them, or else the innermost of all.
 #[derive(Clone, Copy)]
 pub(crate) struct Edge {
     /// Spans nest within one key, such as a thread or an async id.
     pub stack: LinkKey,
     pub time: Nanos,
-    /// An end closes the innermost open span of this name, or else the innermost.
     pub name: StrId,
+    pub category: StrId,
+}
+
+impl Edge {
+    pub fn unnamed(stack: LinkKey, time: Nanos) -> Self {
+        Self { stack, time, name: StrId::EMPTY, category: StrId::EMPTY }
+    }
+}
+
+/// What an end closes.
+#[derive(Clone, Copy)]
+pub(crate) enum Closing {
+    One = 1,
+    /// Also the spans still open inside it, for sources that promise strict nesting.
+    WithInner = 2,
+    /// One, and it is no fault if none is open.
+    IfOpen = 3,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -33,10 +50,18 @@ struct PendingEdge {
     args_len: u32,
     scope: u32,
     name: u32,
+    category: u32,
+    /// [`BEGIN`], or a [`Closing`].
+    closing: u32,
     track: u32,
-    /// [`END`] for an end.
     label: u32,
     handle: u32,
+}
+
+impl PendingEdge {
+    fn closes(&self, begin: &Self) -> bool {
+        [(self.name, begin.name), (self.category, begin.category)].iter().all(|&(own, other)| own == 0 || own == other)
+    }
 }
 
 impl Sortable for PendingEdge {
@@ -73,12 +98,17 @@ impl Pairing {
         handle
     }
 
-    pub fn end(&mut self, builder: &mut Builder, edge: Edge, args: &Args) {
+    pub fn end(&mut self, builder: &mut Builder, edge: Edge, closing: Closing, args: &Args) {
         let pending = self.pending(builder, edge, args);
-        self.edges.push(pending);
+        self.edges.push(PendingEdge { closing: closing as u32, ..pending });
     }
 
-    fn pending(&mut self, builder: &mut Builder, Edge { stack, time, name }: Edge, args: &Args) -> PendingEdge {
+    fn pending(
+        &mut self,
+        builder: &mut Builder,
+        Edge { stack, time, name, category }: Edge,
+        args: &Args,
+    ) -> PendingEdge {
         builder.cover(TimeRange::instant(time));
         if !args.is_empty() && builder.failure.is_none() {
             builder.failure = self.spill(builder, args.as_ref()).err();
@@ -86,7 +116,16 @@ impl Pairing {
         let (args_start, args_len) = (self.args_len, args.as_ref().len() as u32);
         self.args_len += args.as_ref().len() as u64;
         let LinkKey { scope, id } = stack;
-        PendingEdge { id, time, args_start, args_len, scope, name: name.0, track: 0, label: END, handle: 0 }
+        PendingEdge {
+            id,
+            time,
+            args_start,
+            args_len,
+            scope,
+            name: name.0,
+            category: category.0,
+            ..PendingEdge::zeroed()
+        }
     }
 
     fn spill(&mut self, builder: &Builder, bytes: &[u8]) -> io::Result<()> {
@@ -107,19 +146,30 @@ impl Pairing {
         let spilled = spilled.as_deref().unwrap_or_default();
         let edges = self.edges.finish()?;
         let mut edges = edges.iter().peekable();
-        let mut open: Vec<(u32, OpenSpan)> = Vec::new();
+        let mut open: Vec<(&PendingEdge, OpenSpan)> = Vec::new();
         while let Some(edge) = edges.next() {
             let args = spilled.get(edge.args_start as usize..).and_then(|rest| rest.get(..edge.args_len as usize));
             let args = Args::from_encoded(args.unwrap_or_default());
-            if edge.label != END {
+            if edge.closing == BEGIN {
                 let (handle, track, label) = (SpanHandle(edge.handle), TrackId(edge.track), LabelId(edge.label));
-                open.push((edge.name, builder.open_as(handle, track, label, edge.time, args)));
+                open.push((edge, builder.open_as(handle, track, label, edge.time, args)));
             } else if let Some(innermost) = open.len().checked_sub(1) {
-                let mut near = open.iter().rev().take(if edge.name == 0 { 0 } else { NAME_SEARCH_DEPTH });
-                let (_, span) = open.remove(innermost - near.position(|(name, _)| *name == edge.name).unwrap_or(0));
-                builder.annotate(&span, &args);
+                let mut near = open.iter().rev().take(NAME_SEARCH_DEPTH);
+                let index = innermost - near.position(|(begin, _)| edge.closes(begin)).unwrap_or(0);
+                let (_, span) = open.remove(index);
+                if let Some(begun) = &mut builder.begun[span.slot] {
+                    begun.args.merge(&args);
+                }
                 builder.close(span, edge.time);
-            } else {
+                if edge.closing == Closing::WithInner as u32 {
+                    for (_, inner) in open.drain(index..) {
+                        let message =
+                            || format!("spans were ended with the one around them (first at {} ns)", edge.time);
+                        builder.warn("span_cut_short", 1, message);
+                        builder.close(inner, edge.time);
+                    }
+                }
+            } else if edge.closing != Closing::IfOpen as u32 {
                 let message = || format!("ends of spans that never began were left out (first at {} ns)", edge.time);
                 builder.warn("end_without_begin", 1, message);
             }

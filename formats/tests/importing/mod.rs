@@ -2,6 +2,8 @@
 
 #![allow(dead_code, clippy::unwrap_used)]
 
+pub mod protobuf;
+
 use std::path::{Path, PathBuf};
 
 use kernscope_formats::import::{Options, load};

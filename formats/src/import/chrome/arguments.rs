@@ -97,6 +97,11 @@ impl<'a> Resolved<'a> {
     }
 }
 
+/// Puts a value into `shape`, if `name` is one of PyTorch's for a part of it.
+pub(in crate::import) fn lift_shape(name: &str, value: Value<'_>, shape: &mut Shape) {
+    lift(super::vocabulary::key(name), value, shape);
+}
+
 /// Moves an argument into `shape`. Gives nothing if it must stay an argument.
 #[inline]
 fn lift(key: Key, value: Value<'_>, shape: &mut Shape) -> Option<()> {

@@ -72,6 +72,7 @@ pub(super) struct Event {
 pub(super) struct Extension {
     pub kind: Option<Kind>,
     pub status: Status,
+    pub is_task_scoped: bool,
     /// The declared counter that a sample belongs to.
     pub counter: Option<u32>,
     /// Per-span values, keyed by declared counter.
@@ -211,7 +212,6 @@ impl Contents {
 
     #[cold]
     fn extension(&mut self, cursor: &mut Cursor<'_>) -> Scan<Extension> {
-        const KINDS: [Kind; 6] = [Kind::Kernel, Kind::Copy, Kind::Fill, Kind::Task, Kind::Call, Kind::Frame];
         let mut extension = Extension::default();
         let first = self.values.len();
         cursor.object(|cursor, key| {
@@ -223,9 +223,10 @@ impl Contents {
                 });
             }
             match (key, &*cursor.scalar()?) {
-                (b"kind", name) => extension.kind = KINDS.into_iter().find(|kind| kind.name().as_bytes() == name),
+                (b"kind", name) => extension.kind = super::vocabulary::kind_named(name),
                 (b"status", b"unfinished") => extension.status = Status::Unfinished,
                 (b"status", b"no_start") => extension.status = Status::NoStart,
+                (b"scope", b"task") => extension.is_task_scoped = true,
                 (b"counter", id) => extension.counter = Some(number::id(id) as u32),
                 _ => {}
             }

@@ -8,17 +8,20 @@ mod counters;
 mod event;
 mod flows;
 mod header;
-pub(super) mod json;
+mod json;
 mod parallel;
 mod profiler_ranges;
 mod timeline;
 mod tracks;
 mod vocabulary;
 
+pub(super) use self::arguments::lift_shape;
 use self::batch::{Batch, Stop, has_phase};
 use self::header::Header;
 use self::json::{Cursor, Fault, Repairs, Scan};
+pub(super) use self::json::{compact_json, number, write_quoted};
 use self::timeline::Timeline;
+pub(super) use self::vocabulary::{kind_named, shortened};
 use super::source::Source;
 use crate::{Builder, Error, Result};
 

@@ -11,7 +11,7 @@ use super::header::Header;
 use super::profiler_ranges::ProfilerRanges;
 use super::tracks::{Place, ThreadIndex, Tracks};
 use super::vocabulary::{Category, Name, Word};
-use crate::builder::{Edge, Pairing};
+use crate::builder::{Closing, Edge, Pairing};
 use crate::*;
 
 const MAX_COUNTERS: usize = 1 << 18;
@@ -186,7 +186,7 @@ impl<'a> Timeline<'a> {
     fn end(&mut self, event: Resolved<'_>, stack: LinkKey, time: Nanos) {
         self.args.clear();
         event.encode(Kind::Task, self.bytes_key, &mut self.args);
-        self.pairing.end(self.builder, edge(event, stack, time), &self.args);
+        self.pairing.end(self.builder, edge(event, stack, time), Closing::One, &self.args);
     }
 
     /// Also leaves the event's arguments in `self.args`.
@@ -195,7 +195,7 @@ impl<'a> Timeline<'a> {
         let (event, category) = (resolved.event, resolved.word(resolved.event.category));
         let mut label = Label::new(resolved.word(event.name).id, kind).with_category(category.id).with_status(status);
         if kind == Kind::Marker {
-            label.scope = event.scope;
+            label.scope = if event.extension.is_task_scoped { Scope::Task } else { event.scope };
         }
         self.args.clear();
         let is_memory_dump = matches!(event.phase, b'v' | b'V');
@@ -271,7 +271,7 @@ fn is_phase(phase: u8) -> bool {
 }
 
 fn edge(event: Resolved<'_>, stack: LinkKey, time: Nanos) -> Edge {
-    Edge { stack, time, name: event.word(event.event.name).id }
+    Edge { stack, time, name: event.word(event.event.name).id, category: StrId::EMPTY }
 }
 
 #[inline]

@@ -91,7 +91,7 @@ fn name(text: &str) -> Name {
     }
 }
 
-fn key(text: &str) -> Key {
+pub(super) fn key(text: &str) -> Key {
     match text {
         "correlation" => Key::Correlation,
         "correlation_id" => Key::XlaCorrelation,
@@ -106,6 +106,12 @@ fn key(text: &str) -> Key {
         "step_num" => Key::StepNumber,
         _ => Key::Other,
     }
+}
+
+/// The kind of span that [`Kind::name`] calls `name`.
+pub(in crate::import) fn kind_named(name: &[u8]) -> Option<Kind> {
+    let kinds = [Kind::Kernel, Kind::Copy, Kind::Fill, Kind::Task, Kind::Call, Kind::Frame];
+    kinds.into_iter().find(|kind| kind.name().as_bytes() == name)
 }
 
 /// The start of a name that is copied for each track or counter, so that one long string cannot fill the memory.

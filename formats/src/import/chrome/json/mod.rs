@@ -12,6 +12,7 @@ use std::borrow::Cow;
 
 pub(in crate::import) use self::string::write_quoted;
 pub(super) use self::value::Parsed;
+pub(in crate::import) use self::value::compact_json;
 
 const MAX_NESTING: usize = 256;
 const MAX_STRING_BYTES: usize = 16 << 20;
