@@ -73,6 +73,8 @@ fn advice(path: &Path, bytes: &[u8]) -> String {
     } else if bytes.starts_with(b"NVR\0") || extension == "ncu-rep" {
         let command = format!("ncu --import {input} --csv --page raw --print-units base > {}", output("csv"));
         format!("only Nsight Compute can read its reports; export this one and open the result: {command}")
+    } else if ncu::has_banner(bytes) {
+        "this output of Nsight Compute has no table of kernels and metrics; run ncu with --csv".into()
     } else if is_text(bytes) {
         format!("this text is no trace; {READABLE}")
     } else {

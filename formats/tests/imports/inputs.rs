@@ -65,7 +65,7 @@ fn cancelling_leaves_no_file() {
 #[test]
 fn what_cannot_be_read_says_why() {
     let folder = tempfile::tempdir().unwrap();
-    let cases: [(&str, &[u8], &str); 8] = [
+    let cases: [(&str, &[u8], &str); 9] = [
         ("a", b"", "the file is empty"),
         ("b", &gzip(b"\n"), "the file is empty"),
         ("c", b"\n\x44ear reader,\nthis is a letter.\n", "this text is no trace"),
@@ -73,6 +73,7 @@ fn what_cannot_be_read_says_why() {
         ("e", b"PK\x03\x04\x14\0", "a zip archive"),
         ("f", b"\x1f\x8b\x08", "the compressed stream is cut off"),
         ("my run.nsys-rep", b"\x01\x02", "nsys export --type sqlite --output '"),
+        ("h", b"==PROF== Connected\n==WARNING== No kernels were profiled.\n", "run ncu with --csv"),
         ("g", b"NVR\0\x01", "--csv --page raw --print-units base > "),
     ];
     for (name, bytes, expected) in cases {

@@ -137,3 +137,11 @@ fn refusals_name_the_line_and_the_cause() {
         assert!(refusal(table).contains(expected), "{}", refusal(table));
     }
 }
+
+#[test]
+fn several_gpus_without_an_id_are_noticed() {
+    let log = |times: [&str; 6]| times.map(|time| format!("2026/03/04 09:26:{time}, 70 W\n")).concat();
+    let read = |times| open(format!("timestamp, power.draw [W]\n{}", log(times)));
+    assert_eq!(warnings(&read(["01.000", "01.002", "02.000", "02.002", "03.000", "03.002"])), [("gpus_mixed", 2)]);
+    assert_eq!(warnings(&read(["01.000", "02.000", "03.000", "19.000", "20.000", "21.000"])), []);
+}

@@ -116,17 +116,21 @@ impl<'a> Kernels<'a> {
 struct Gpus<'a> {
     measured: &'a Trace,
     timeline: &'a Trace,
+    /// The timeline's device for each measured one.
     pairs: Option<Vec<DeviceId>>,
 }
 
 impl<'a> Gpus<'a> {
     fn of(measured: &'a Trace, timeline: &'a Trace) -> Self {
-        let used = || timeline.tracks().iter().filter_map(|track| track.device);
-        let counterpart = |id| {
-            let number = devices::number(measured, DeviceId(id))?;
-            used().find(|&own| devices::number(timeline, own) == Some(number))
-        };
-        Self { measured, timeline, pairs: (0..measured.devices().len() as u32).map(counterpart).collect() }
+        let by_number = devices::by_number(timeline);
+        let counterpart = |device| by_number.get(&devices::index(device)?).copied();
+        // With one GPU in use there is no choice, whatever each tool called it.
+        let pairs = measured.devices().iter().map(counterpart).collect::<Option<_>>();
+        Self {
+            measured,
+            timeline,
+            pairs: pairs.filter(|_| devices::only_gpu(timeline).is_none() || measured.devices().len() > 1),
+        }
     }
 
     fn counterpart(&self, launch: Span<'_>) -> Option<DeviceId> {

@@ -1,44 +1,48 @@
 //! Finds which of a timeline's GPUs another file measured.
 
+use foldhash::HashMap;
+
 use crate::import::gpus::{INDEX, UUID};
 use crate::{Builder, Device, DeviceId, Trace, TrackKind};
 
 /// The builder's id for each device of `guest`: that of the same GPU in `owner`, or else a new one.
+///
+/// It goes by unique ids where both sides have them, else by there being no choice, else by number.
 pub(super) fn share(guest: &Trace, owner: &Trace, owner_ids: &[DeviceId], builder: &mut Builder) -> Vec<DeviceId> {
-    let place = |device: &Device| match same_gpu(device, guest.devices().len(), owner) {
-        Some(same) => {
-            complete(builder.device_mut(owner_ids[same.index()]), device);
-            owner_ids[same.index()]
-        }
-        None => builder.device(device.clone()),
+    let all = || owner.devices().iter().zip((0..).map(DeviceId));
+    let by_uuid: HashMap<&str, DeviceId> = all().filter_map(|(device, id)| Some((uuid(device)?, id))).collect();
+    let (by_number, only) = (by_number(owner), only_gpu(owner).filter(|_| guest.devices().len() == 1));
+    let place = |device: &Device| {
+        let same = match uuid(device) {
+            Some(uuid) if !by_uuid.is_empty() => by_uuid.get(uuid).copied(),
+            _ => only.or_else(|| by_number.get(&index(device)?).copied()),
+        };
+        let Some(same) = same else { return builder.device(device.clone()) };
+        complete(builder.device_mut(owner_ids[same.index()]), device);
+        owner_ids[same.index()]
     };
     guest.devices().iter().map(place).collect()
 }
 
-/// Goes by unique ids where both sides have them, else by there being no choice, else by number.
-fn same_gpu(device: &Device, guests: usize, owner: &Trace) -> Option<DeviceId> {
-    let all = || (0..owner.devices().len() as u32).map(DeviceId);
-    let own_uuid = |id: DeviceId| uuid(&owner.devices()[id.index()]);
-    if uuid(device).is_some() && all().any(|id| own_uuid(id).is_some()) {
-        return all().find(|&id| own_uuid(id) == uuid(device));
-    }
-    // A timeline may list every GPU of its machine, and use one.
-    let used: Vec<DeviceId> = all().filter(|&id| owner.tracks().iter().any(|track| track.device == Some(id))).collect();
-    match (&used[..], owner.devices()) {
-        ([only], _) if guests == 1 => Some(*only),
-        ([], [_]) if guests == 1 => Some(DeviceId(0)),
-        _ => index(device).and_then(|wanted| all().find(|&id| number(owner, id) == Some(wanted))),
+/// A timeline may list every GPU of its machine, and use one.
+pub(super) fn only_gpu(trace: &Trace) -> Option<DeviceId> {
+    let mut used = trace.tracks().iter().filter_map(|track| track.device);
+    match used.next() {
+        Some(first) => used.all(|other| other == first).then_some(first),
+        None => (trace.devices().len() == 1).then_some(DeviceId(0)),
     }
 }
 
-/// A device's number among its machine's GPUs.
-pub(super) fn number(trace: &Trace, id: DeviceId) -> Option<i64> {
-    let track = || trace.tracks().iter().find(|track| track.kind == TrackKind::Gpu && track.device == Some(id));
-    index(&trace.devices()[id.index()])
-        .or_else(|| track().and_then(|track| track.number.or_else(|| track.name.strip_prefix("GPU ")?.parse().ok())))
+/// A trace's devices by their numbers among the machine's GPUs.
+pub(super) fn by_number(trace: &Trace) -> HashMap<i64, DeviceId> {
+    let gpus = trace.tracks().iter().filter(|track| track.kind == TrackKind::Gpu);
+    let of_tracks =
+        gpus.filter_map(|gpu| gpu.number.or_else(|| gpu.name.strip_prefix("GPU ")?.parse().ok()).zip(gpu.device));
+    let stated = trace.devices().iter().zip(0..).filter_map(|(device, id)| Some((index(device)?, DeviceId(id))));
+    of_tracks.chain(stated).collect()
 }
 
-fn index(device: &Device) -> Option<i64> {
+pub(super) fn index(device: &Device) -> Option<i64> {
     device.properties.get(INDEX)?.parse().ok()
 }
 

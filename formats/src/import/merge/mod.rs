@@ -74,7 +74,7 @@ fn place(parts: &[Part], is_attached: impl Fn(&Part) -> bool, builder: &mut Buil
     let mut places: Vec<Place> = Vec::new();
     for part in parts {
         // Machines are sorted first, so they have their places by now.
-        let owner = part.closest(parts, is_machine).filter(|_| !is_machine(part));
+        let owner = if is_machine(part) { None } else { part.closest(parts, is_machine) };
         places.push(match owner {
             _ if is_attached(part) => Place::default(),
             Some(owner) => {

@@ -2,6 +2,19 @@
 
 use crate::import::text::Heading;
 
+const LAUNCH_COLUMNS: [&str; 10] = [
+    "id",
+    "processid",
+    "processname",
+    "hostname",
+    "kernelname",
+    "context",
+    "stream",
+    "blocksize",
+    "gridsize",
+    "device",
+];
+
 pub(super) struct Layout {
     pub name: usize,
     pub id: Option<usize>,
@@ -48,7 +61,8 @@ impl Layout {
         } else {
             // The metrics come after the launch's own columns, which end with the compute capability.
             let first = find("cc").filter(|_| find("processid").is_some()).map_or(usize::MAX, |last| last + 1);
-            let is_metric = |column: usize| column >= first || headings[column].name.contains("__");
+            let is_extra = |column: usize| column >= first && !LAUNCH_COLUMNS.contains(&headings[column].key.as_str());
+            let is_metric = |column: usize| is_extra(column) || headings[column].name.contains("__");
             let metrics: Vec<usize> = (0..headings.len()).filter(|&column| is_metric(column)).collect();
             let has_starts = headings.iter().any(|heading| heading.key.starts_with("start"));
             (!metrics.is_empty() && !has_starts).then_some(Values::Columns(metrics))?

@@ -32,7 +32,7 @@ pub(super) fn detect(bytes: &[u8]) -> bool {
 
 /// Whether the tool has announced itself near the top.
 pub(super) fn has_banner(bytes: &[u8]) -> bool {
-    memchr::memmem::find(&bytes[..bytes.len().min(1 << 16)], b"\n==PROF== ").is_some()
+    memchr::memmem::find(&bytes[..bytes.len().min(1 << 16)], b"==PROF== ").is_some()
 }
 
 pub(super) fn read(source: &Source<'_>, builder: &mut Builder) -> Result<()> {

@@ -23,7 +23,7 @@ struct Column {
 pub(super) fn read(sheet: &mut Sheet<'_>, layout: &Layout, clock: &mut Clock<'_>, builder: &mut Builder) -> Result<()> {
     let is_log = layout.start.unit.is_none() && smi::has_fields(&sheet.headings);
     builder.properties_mut().insert(SOURCE.into(), if is_log { "nvidia-smi log" } else { super::NAME }.into());
-    let identity = is_log.then(|| smi::Identity::of(&sheet.headings));
+    let mut identity = is_log.then(|| smi::Identity::of(&sheet.headings));
     let gpu = identity.as_ref().map_or(column_of(&sheet.headings, &["device", "deviceid", "gpuid"]), |own| own.key);
     let describes = |index| gpu == Some(index) || identity.as_ref().is_some_and(|identity| identity.includes(index));
     let mut columns: Vec<Column> = (sheet.headings.iter().enumerate())
@@ -31,7 +31,7 @@ pub(super) fn read(sheet: &mut Sheet<'_>, layout: &Layout, clock: &mut Clock<'_>
         .map(|(index, heading)| Column::new(index, heading, is_log))
         .collect();
 
-    let (mut gpus, mut row, mut latest) = (Gpus::default(), Row::default(), HashMap::default());
+    let (mut gpus, mut row) = (Gpus::default(), Row::default());
     while sheet.read(&mut row, builder)? {
         let Some(start) = clock.start(sheet, &row, builder)? else { continue };
         let Some(end) = clock.end(sheet, &row, start, builder)? else {
@@ -42,12 +42,8 @@ pub(super) fn read(sheet: &mut Sheet<'_>, layout: &Layout, clock: &mut Clock<'_>
         let range = TimeRange::new(start, end);
         builder.cover(range);
         let device = gpus.device(builder, row.optional(gpu));
-        match (latest.insert(device, start), &identity) {
-            (None, Some(identity)) => identity.describe(&row, builder.device_mut(device)),
-            (Some(before), Some(_)) if before == start => builder.warn("time_repeated", 1, || {
-                format!("one GPU has two rows at one time, first on line {}; with several GPUs, log index", row.line)
-            }),
-            _ => {}
+        if let Some(identity) = &mut identity {
+            identity.note(&row, start, device, builder);
         }
         for column in columns.iter_mut().take_while(|column| column.index < row.width()) {
             let cell = match sheet.number(&row, column.index)? {
@@ -70,6 +66,9 @@ pub(super) fn read(sheet: &mut Sheet<'_>, layout: &Layout, clock: &mut Clock<'_>
                 (None, _) => {}
             }
         }
+    }
+    if let Some(identity) = identity {
+        identity.warn_if_mixed(builder);
     }
     Ok(())
 }

@@ -1,9 +1,10 @@
 //! What is special about the logs of `nvidia-smi --query-gpu=... --format=csv`.
 
 use super::column_of;
-use crate::Device;
+
 use crate::import::gpus::UUID;
 use crate::import::text::{Heading, Row, Unit};
+use crate::{Builder, Device, DeviceId, Nanos};
 
 const FIELD_GROUPS: [&str; 8] =
     ["utilization.", "memory.", "power.", "clocks.", "temperature.", "fan.", "pcie.link.", "clocks_"];
@@ -33,6 +34,12 @@ pub(super) struct Identity {
     pub key: Option<usize>,
     model: Option<usize>,
     properties: Vec<(usize, &'static str)>,
+    /// The time of the last row, and how long after the one before it came.
+    latest: Option<(Nanos, Nanos)>,
+    rows: u64,
+    /// Rows that came far sooner than the one before did.
+    hasty_rows: u64,
+    gpus: u64,
 }
 
 impl Identity {
@@ -43,6 +50,10 @@ impl Identity {
             key: column_of(headings, &keys),
             model: column_of(headings, &["name", "gpuname"]),
             properties: properties.collect(),
+            latest: None,
+            rows: 0,
+            hasty_rows: 0,
+            gpus: 0,
         }
     }
 
@@ -50,7 +61,31 @@ impl Identity {
         [self.key, self.model].contains(&Some(column)) || self.properties.iter().any(|&(own, _)| own == column)
     }
 
-    pub fn describe(&self, row: &Row, device: &mut Device) {
+    /// Describes a GPU at its first row, and watches the pace of the rows.
+    pub fn note(&mut self, row: &Row, time: Nanos, device: DeviceId, builder: &mut Builder) {
+        if builder.device_mut(device).vendor.is_empty() {
+            self.describe(row, builder.device_mut(device));
+            self.gpus += 1;
+        }
+        let pause = self.latest.map_or(0, |(before, _)| time - before);
+        if self.latest.is_some_and(|(_, pause_before)| (0..=pause_before / 10).contains(&pause)) {
+            self.hasty_rows += 1;
+        }
+        (self.latest, self.rows) = (Some((time, pause)), self.rows + 1);
+    }
+
+    /// Each round of a log of several GPUs is a burst of rows. Without an id, they all read as one GPU.
+    pub fn warn_if_mixed(&self, builder: &mut Builder) {
+        const MOST_GPUS: u64 = 16;
+        let is_told_apart = self.key != self.model || self.gpus > 1;
+        if !is_told_apart && self.hasty_rows > 1 && self.hasty_rows * MOST_GPUS >= self.rows {
+            builder.warn("gpus_mixed", self.hasty_rows, || {
+                "the rows come in bursts, as those of several GPUs do, and were read as one; add index to the fields".into()
+            });
+        }
+    }
+
+    fn describe(&self, row: &Row, device: &mut Device) {
         device.vendor = "NVIDIA".into();
         device.model = row.optional(self.model).into();
         let known = self.properties.iter().map(|&(column, name)| (name, row.get(column)));

@@ -29,7 +29,7 @@ impl Row {
     /// A cell. Those past the end of the row are empty.
     #[inline]
     pub fn get(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", |cell| self.text[cell.clone()].trim_end_matches('\0').trim())
+        self.cells.get(column).map_or("", |cell| &self.text[cell.clone()])
     }
 
     /// The cell of a column that the table may lack.
@@ -86,7 +86,10 @@ impl<'a> Rows<'a> {
         loop {
             let start = row.text.len();
             rest = self.read_cell(skip_spaces(rest), row);
-            row.cells.push(start..row.text.len());
+            let cell = row.text[start..].trim_start();
+            let start = row.text.len() - cell.len();
+            row.cells
+                .push(start..start + cell.trim_end_matches(|char: char| char.is_whitespace() || char == '\0').len());
             match rest.split_first() {
                 _ if row.cells.len() > MAX_COLUMNS => return Err(Oversized),
                 Some((&byte, after)) if byte == self.separator => rest = after,
