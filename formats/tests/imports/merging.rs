@@ -96,3 +96,10 @@ fn no_file_is_read_twice_and_the_output_is_not_read() {
         assert_eq!(load(&[folder.path().into(), folder.path().join("k")], &options).unwrap().span_count(), 1);
     }
 }
+
+#[test]
+fn a_rank_belongs_to_its_host_and_comes_before_files_without_one() {
+    let trace = open_all(&[("a", rank(&[])), ("b", rank(&[("rank", "3")]))]).unwrap();
+    assert_eq!([&trace.tracks()[0].name, &trace.tracks()[1].name], ["rank 3", "a"]);
+    assert_eq!((trace.properties().get("rank"), &*trace.tracks()[0].properties["rank"]), (None, "3"));
+}

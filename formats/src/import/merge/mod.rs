@@ -20,7 +20,7 @@ struct Place {
 }
 
 pub(super) fn merge(mut parts: Vec<Part>, builder: &mut Builder, progress: &Progress) -> Result<()> {
-    parts.sort_by_key(|part| (part.role, part.rank()));
+    parts.sort_by_key(|part| (part.role, part.rank().unwrap_or(i64::MAX)));
     let has_timeline = parts.iter().any(Part::has_timed_kernels);
     let is_attached = |part: &Part| has_timeline && part.role == Role::Launches;
     copy_facts(&parts, is_attached, builder);
@@ -100,6 +100,7 @@ fn add_host(part: &Part, parts: &[Part], builder: &mut Builder) -> TrackId {
         Some(rank) => format!("{RANK} {rank} ({})", part.name),
         None => part.name.clone(),
     };
+    builder.properties_mut().remove(RANK);
     let id = builder.track(None, TrackKind::Host, name);
     let host = builder.track_mut(id);
     host.number = part.rank();
