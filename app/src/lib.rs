@@ -1,1 +1,13 @@
+//! The kernscope application: analysis, charts, the command line and the window.
+//!
+//! This library exists so that tests and benchmarks can reach them. It is not a public API: programs build on
+//! `kernscope-formats`, `kernscope-capture` and the command line.
 
+#![doc(hidden)]
+
+pub mod analysis;
+pub mod cli;
+pub mod load;
+pub mod text;
+#[cfg(feature = "gui")]
+pub mod ui;

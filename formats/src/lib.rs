@@ -23,6 +23,7 @@ mod args;
 mod builder;
 mod copy;
 mod error;
+pub mod export;
 mod file;
 pub mod import;
 mod median;

@@ -120,6 +120,7 @@ fn counter_summaries_match_a_scan() {
             let longest = [30, 20_000][random.usize(0..2)];
             let range = random_range(&mut random, per_nano.len() as i64, longest);
             let known: Vec<f64> = (range.start..range.end).filter_map(|time| *per_nano.get(time as usize)?).collect();
+            assert_eq!(trace.samples(counter).next_summary(&mut 0, range), trace.samples(counter).summary(range));
             match trace.samples(counter).summary(range).filter(|_| range.duration() > 0) {
                 None => assert!(known.is_empty()),
                 Some(summary) => {

@@ -159,7 +159,18 @@ impl<'a> SampleSeries<'a> {
 
     /// The exact summary over `range`, or `None` if no sample touches it. It costs the logarithm of the length.
     pub fn summary(&self, range: TimeRange) -> Option<SampleSummary> {
-        let candidates = self.candidates(range);
+        self.summary_of(self.candidates(range), range)
+    }
+
+    /// [`SampleSeries::summary`] for ranges that come in order of their starts, at a cost that follows the
+    /// distance between them. `cursor` starts at 0 and keeps the place.
+    #[inline]
+    pub fn next_summary(&self, cursor: &mut usize, range: TimeRange) -> Option<SampleSummary> {
+        *cursor = gallop(self.ends, *cursor, |end| end < range.start);
+        self.summary_of(*cursor..gallop(self.starts, *cursor, |start| start <= range.end), range)
+    }
+
+    fn summary_of(&self, candidates: Range<usize>, range: TimeRange) -> Option<SampleSummary> {
         if range.duration() == 0 {
             return self.at(range.start).map(|_| self.part(candidates.end.saturating_sub(1), range));
         }
@@ -229,4 +240,15 @@ impl<'a> SampleSeries<'a> {
         let SampleSummary { range, covered, integral, min, max, .. } = all;
         SampleNode { start: range.start, end: range.end, covered, min, max, integral }
     }
+}
+
+/// The first index from `from` on whose time is not `before`.
+#[inline]
+fn gallop(times: &[Nanos], from: usize, before: impl Fn(Nanos) -> bool) -> usize {
+    let rest = times.get(from..).unwrap_or_default();
+    let mut reach = 1;
+    while rest.get(reach - 1).is_some_and(|&time| before(time)) {
+        reach *= 2;
+    }
+    from + reach / 2 + rest[reach / 2..reach.min(rest.len())].partition_point(|&time| before(time))
 }

@@ -1,0 +1,128 @@
+//! The least-squares problem, which all counters that were sampled together share.
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::PHASES;
+use super::kinds::Kinds;
+use super::window::Window;
+
+/// Families whose overlaps with the samples are this nearly proportional cannot be told apart.
+const TWIN_COSINE: f64 = 0.995;
+
+/// A sparse matrix by rows.
+#[derive(Default)]
+pub(super) struct Sparse {
+    starts: Vec<usize>,
+    entries: Vec<(u32, f32)>,
+}
+
+impl Sparse {
+    /// Entries that share a row and a column are added.
+    fn from_entries(rows: usize, mut entries: Vec<(u32, u32, f64)>) -> Self {
+        entries.sort_by_key(|&(row, column, _)| (row, column));
+        let mut matrix = Self { starts: vec![0; rows + 1], entries: Vec::new() };
+        for same in entries.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            matrix.entries.push((same[0].1, same.iter().map(|entry| entry.2).sum::<f64>() as f32));
+            matrix.starts[same[0].0 as usize + 1] += 1;
+        }
+        (0..rows).for_each(|row| matrix.starts[row + 1] += matrix.starts[row]);
+        matrix
+    }
+
+    pub fn rows(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline]
+    pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
+        self.entries[self.starts[row]..self.starts[row + 1]]
+            .iter()
+            .map(|&(column, value)| (column as usize, value.into()))
+    }
+}
+
+pub(super) struct Design {
+    /// For each window, its first sample and the nanoseconds of each column in each sample.
+    pub blocks: Vec<(usize, Sparse)>,
+    /// The normal equations' matrix, by rows, and its diagonal.
+    pub gram: Vec<Vec<(u32, f64)>>,
+    pub diagonal: Vec<f64>,
+    /// Each column's nanoseconds in all.
+    pub exposure: Vec<f64>,
+    pub families: Vec<usize>,
+    /// Sets of families that cannot be told apart.
+    pub twins: Vec<Vec<usize>>,
+}
+
+impl Design {
+    pub fn new(windows: &[Window<'_>], kinds: &Kinds) -> Self {
+        let columns = kinds.columns();
+        let block = |window: &Window<'_>| {
+            let of_launches: Vec<usize> = window.launches.iter().map(|launch| kinds.of(launch)).collect();
+            let work = window.overlaps.iter().flat_map(|overlap| {
+                let (phases, first) = (
+                    window.launches[overlap.launch as usize].phases(overlap.range),
+                    of_launches[overlap.launch as usize] * PHASES,
+                );
+                (0..PHASES).map(move |phase| (overlap.sample, (first + phase) as u32, phases[phase]))
+            });
+            let idle =
+                window.idle.iter().enumerate().map(|(sample, &idle)| (sample as u32, columns as u32 - 1, idle as f64));
+            (
+                window.samples.start,
+                Sparse::from_entries(window.samples.len(), work.chain(idle).filter(|entry| entry.2 > 0.0).collect()),
+            )
+        };
+        let blocks: Vec<(usize, Sparse)> = windows.par_iter().map(block).collect();
+
+        let mut by_column: Vec<Vec<(u32, u32, f32)>> = vec![Vec::new(); columns];
+        for (index, (_, block)) in blocks.iter().enumerate() {
+            for row in 0..block.rows() {
+                block
+                    .row(row)
+                    .for_each(|(column, value)| by_column[column].push((index as u32, row as u32, value as f32)));
+            }
+        }
+        let products = |sums: &mut Vec<f64>, entries: &Vec<(u32, u32, f32)>| {
+            let mut touched = Vec::new();
+            for &(block, row, value) in entries {
+                for (other, other_value) in blocks[block as usize].1.row(row as usize) {
+                    if sums[other] == 0.0 {
+                        touched.push(other as u32);
+                    }
+                    sums[other] += f64::from(value) * other_value;
+                }
+            }
+            touched.sort_unstable();
+            touched.into_iter().map(|other| (other, std::mem::take(&mut sums[other as usize]))).collect::<Vec<_>>()
+        };
+        let gram: Vec<Vec<(u32, f64)>> = by_column.par_iter().map_init(|| vec![0.0; columns], products).collect();
+        let diagonal = gram
+            .iter()
+            .enumerate()
+            .map(|(column, row)| row.iter().find(|entry| entry.0 as usize == column).map_or(0.0, |entry| entry.1));
+        let exposure = by_column.iter().map(|entries| entries.iter().map(|entry| f64::from(entry.2)).sum()).collect();
+        let families: Vec<usize> = (0..columns).map(|column| kinds.family_of_column(column)).collect();
+        Self { twins: twins(&gram, &families), diagonal: diagonal.collect(), blocks, gram, exposure, families }
+    }
+}
+
+fn twins(gram: &[Vec<(u32, f64)>], families: &[usize]) -> Vec<Vec<usize>> {
+    let idle = families[families.len() - 1];
+    let mut products: Vec<HashMap<usize, f64>> = vec![HashMap::default(); idle + 1];
+    for (row, &family) in gram.iter().zip(families) {
+        row.iter().for_each(|&(other, value)| *products[family].entry(families[other as usize]).or_default() += value);
+    }
+    let mut sets: Vec<Vec<usize>> = vec![Vec::new(); idle];
+    let mut leaders: Vec<usize> = (0..idle).collect();
+    for family in 1..idle {
+        let alike = products[family].iter().filter(|&(&other, &product)| {
+            other < family && product > TWIN_COSINE * (products[family][&family] * products[other][&other]).sqrt()
+        });
+        leaders[family] = alike.map(|(&other, _)| leaders[other]).min().unwrap_or(family);
+        sets[leaders[family]].push(family);
+    }
+    sets.retain(|set| set.len() > 1);
+    sets
+}

@@ -1,0 +1,195 @@
+//! Non-negative least squares for one counter, by coordinate descent on the normal equations.
+//!
+//! The real samples are solved beside replicates, whose noise is drawn again and which start from random rates.
+//! Their spread shows both the noise and whatever the samples leave open.
+
+use kernscope_formats::SampleSeries;
+
+use super::PHASES;
+use super::design::Design;
+
+/// Lane 0 is the real data.
+pub(super) const LANES: usize = 16;
+pub(super) type Lanes = [f64; LANES];
+
+/// How strongly a rate is drawn to its family's mean, against its own evidence.
+const SHRINKAGE: f64 = 0.003;
+const OVER_RELAXATION: f64 = 1.5;
+const MOST_SWEEPS: usize = 250;
+/// A sweep that moves no more than this share of the counts is the last.
+const SETTLED: f64 = 2e-4;
+/// No rate is quite zero, so that a sample which the fit did not expect is still given out, by time.
+const LEAST_RATE: f64 = 1e-9;
+/// Small counts are noisier than their size says: this share of a mean sample is added to each.
+const NOISE_FLOOR: f64 = 0.02;
+
+pub(super) struct Solution {
+    /// Counts per nanosecond, by column.
+    pub rates: Vec<f64>,
+    /// For each kind, how much more each replicate gives it, per nanosecond.
+    pub deviations: Vec<Lanes>,
+    /// The variance of one launch around its kind's rate, relative to the square of its count.
+    pub scatter: f64,
+}
+
+#[inline]
+fn add_scaled(sum: &mut Lanes, lanes: &Lanes, scale: f64) {
+    sum.iter_mut().zip(lanes).for_each(|(sum, lane)| *sum += lane * scale);
+}
+
+struct Problem<'a> {
+    design: &'a Design,
+    samples: &'a SampleSeries<'a>,
+}
+
+impl Problem<'_> {
+    /// Each sample's value, and the nanoseconds of each column in it.
+    fn rows(&self) -> impl Iterator<Item = (f64, impl Iterator<Item = (usize, f64)> + Clone)> {
+        let blocks = self.design.blocks.iter();
+        blocks.flat_map(move |(first, block)| {
+            (0..block.rows()).map(move |row| (self.samples.value(first + row).to_f64().max(0.0), block.row(row)))
+        })
+    }
+
+    fn descend<const N: usize>(&self, targets: &[[f64; N]], rates: &mut [[f64; N]], total: f64) {
+        let Design { gram, diagonal, exposure, families, .. } = self.design;
+        let mut means = vec![([0.0; N], 0.0); families[families.len() - 1] + 1];
+        for _ in 0..MOST_SWEEPS {
+            means.fill(([0.0; N], 0.0));
+            for ((rate, &weight), &family) in rates.iter().zip(diagonal).zip(families) {
+                let (sum, weights) = &mut means[family];
+                (0..N).for_each(|lane| sum[lane] += rate[lane] * weight);
+                *weights += weight;
+            }
+            let mut moved = 0.0;
+            for column in (0..rates.len()).filter(|&column| diagonal[column] > 0.0) {
+                let mut residual = targets[column];
+                for &(other, product) in &gram[column] {
+                    residual
+                        .iter_mut()
+                        .zip(&rates[other as usize])
+                        .for_each(|(residual, rate)| *residual -= product * rate);
+                }
+                let (sum, weights) = &means[families[column]];
+                for (lane, rate) in rates[column].iter_mut().enumerate() {
+                    let step = (residual[lane] / diagonal[column] + SHRINKAGE * (sum[lane] / weights - *rate))
+                        / (1.0 + SHRINKAGE);
+                    let next = (*rate + OVER_RELAXATION * step).max(0.0);
+                    moved += (next - *rate).abs() * exposure[column];
+                    *rate = next;
+                }
+            }
+            if moved <= SETTLED * total * N as f64 {
+                break;
+            }
+        }
+    }
+
+    /// Twins share their counts by time, and in the replicates at random.
+    fn pool_twins(&self, rates: &mut [Lanes], random: &mut fastrand::Rng) {
+        let Design { twins, families, exposure, .. } = self.design;
+        for set in twins {
+            let weights: Vec<Lanes> = set
+                .iter()
+                .map(|_| std::array::from_fn(|lane| if lane == 0 { 1.0 } else { random.f64().powi(2) + 1e-6 }))
+                .collect();
+            let columns = || {
+                (0..families.len())
+                    .filter_map(|column| Some((column, &weights[set.binary_search(&families[column]).ok()?])))
+            };
+            let (mut counts, mut times) = ([0.0; LANES], [0.0; LANES]);
+            for (column, weight) in columns() {
+                add_scaled(&mut counts, &rates[column], exposure[column]);
+                add_scaled(&mut times, weight, exposure[column]);
+            }
+            columns().for_each(|(column, weight)| {
+                rates[column] = std::array::from_fn(|lane| counts[lane] * weight[lane] / times[lane])
+            });
+        }
+    }
+}
+
+pub(super) fn solve(design: &Design, samples: &SampleSeries<'_>) -> Solution {
+    let (problem, columns) = (Problem { design, samples }, design.families.len());
+    let mut random = fastrand::Rng::with_seed(1);
+    let (mut targets, mut total, mut count) = (vec![[0.0]; columns], 0.0, 0.0);
+    for (value, row) in problem.rows() {
+        row.for_each(|(column, nanos)| targets[column][0] += nanos * value);
+        (total, count) = (total + value, count + 1.0);
+    }
+    let mean_rate = total / design.exposure.iter().sum::<f64>().max(1.0);
+    let mut fitted = vec![[mean_rate]; columns];
+    problem.descend(&targets, &mut fitted, total);
+
+    // A sample that alone decides a rate has no residual, so each also gets the noise that is usual for its size.
+    let floor = NOISE_FLOOR * total / f64::max(count, 1.0);
+    let predict =
+        |row: &mut dyn Iterator<Item = (usize, f64)>| row.map(|(column, nanos)| fitted[column][0] * nanos).sum::<f64>();
+    let (squares, sizes) = problem.rows().fold((0.0, f64::MIN_POSITIVE), |(squares, sizes), (value, mut row)| {
+        let predicted = predict(&mut row);
+        (squares + (value - predicted).powi(2), sizes + (predicted + floor).powi(2))
+    });
+    let used = design.diagonal.iter().filter(|&&weight| weight > 0.0).count() as f64;
+    let scatter = if count > used { squares / sizes * count / (count - used) } else { 1.0 };
+    let mut targets: Vec<Lanes> = targets.iter().map(|&[target]| [target; LANES]).collect();
+    for (value, row) in problem.rows() {
+        let predicted = predict(&mut row.clone());
+        let (size, signs) = ((value - predicted).abs().max(scatter.sqrt() * (predicted + floor)), random.u32(..));
+        let noise: Lanes = std::array::from_fn(|lane| {
+            if lane == 0 {
+                0.0
+            } else if signs >> lane & 1 == 0 {
+                size
+            } else {
+                -size
+            }
+        });
+        row.for_each(|(column, nanos)| add_scaled(&mut targets[column], &noise, nanos));
+    }
+    let starts: Vec<Lanes> = (0..=design.families[columns - 1])
+        .map(|_| std::array::from_fn(|lane| if lane == 0 { 1.0 } else { 2.0 * random.f64() }))
+        .collect();
+    let mut rates: Vec<Lanes> =
+        (0..columns).map(|column| starts[design.families[column]].map(|start| start * fitted[column][0])).collect();
+    problem.descend(&targets, &mut rates, total);
+    fill_unseen(design, &mut rates);
+    problem.pool_twins(&mut rates, &mut random);
+    rates.iter_mut().flatten().for_each(|rate| *rate += LEAST_RATE * mean_rate.max(f64::MIN_POSITIVE.sqrt()));
+
+    Solution { deviations: deviations(&problem, &rates), rates: rates.iter().map(|rate| rate[0]).collect(), scatter }
+}
+
+/// A phase or context that no sample covered takes its family's mean.
+fn fill_unseen(design: &Design, rates: &mut [Lanes]) {
+    let mut means = vec![([0.0; LANES], 0.0); design.families[rates.len() - 1] + 1];
+    for (column, &family) in design.families.iter().enumerate() {
+        add_scaled(&mut means[family].0, &rates[column], design.exposure[column]);
+        means[family].1 += design.exposure[column];
+    }
+    for (column, &family) in design.families.iter().enumerate() {
+        if design.exposure[column] == 0.0 && means[family].1 > 0.0 {
+            rates[column] = means[family].0.map(|sum| sum / means[family].1);
+        }
+    }
+}
+
+/// Splits the samples with each replicate's rates. A kind that has its samples to itself comes out the same in all.
+fn deviations(problem: &Problem<'_>, rates: &[Lanes]) -> Vec<Lanes> {
+    let mut given = vec![[0.0; LANES]; rates.len()];
+    for (value, row) in problem.rows() {
+        let mut predicted = [f64::MIN_POSITIVE; LANES];
+        row.clone().for_each(|(column, nanos)| add_scaled(&mut predicted, &rates[column], nanos));
+        let scale = predicted.map(|predicted| value / predicted);
+        row.for_each(|(column, nanos)| add_scaled(&mut given[column], &scale, nanos));
+    }
+    let of_kind = |first: usize| {
+        let columns = first..first + PHASES;
+        let nanos: f64 = problem.design.exposure[columns.clone()].iter().sum();
+        let rate = |lane: usize| match nanos {
+            0.0 => rates[first][lane],
+            _ => columns.clone().map(|column| given[column][lane] * rates[column][lane]).sum::<f64>() / nanos,
+        };
+        std::array::from_fn(|lane| rate(lane) - rate(0))
+    };
+    (0..rates.len() - 1).step_by(PHASES).map(of_kind).collect()
+}

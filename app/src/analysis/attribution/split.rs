@@ -1,0 +1,176 @@
+//! Splits samples among launches by their fitted rates, and adds the parts up by row.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use kernscope_formats::*;
+
+use super::solve::{LANES, Lanes};
+use super::window::{Sampling, Window};
+use super::{Fit, PHASES, Share};
+use crate::analysis::Basis;
+use crate::analysis::tally::{Credit, in_order};
+
+/// Student's t for 95 %, with the replicates' degrees of freedom.
+const T_95: f64 = 2.13;
+/// Windows that one thread adds up before they are merged.
+const WINDOWS_PER_PIECE: usize = 32;
+
+/// Sums for each pair of a row and a kind of launch.
+#[derive(Default)]
+struct Sums {
+    places: HashMap<(u32, u32), usize>,
+    parts: Vec<Part>,
+    /// For each part, each counter's value and then each counter's variance from launch to launch.
+    values: Vec<f64>,
+}
+
+#[derive(Clone, Copy)]
+struct Part {
+    row: u32,
+    kind: u32,
+    nanos: f64,
+    basis: Basis,
+}
+
+impl Sums {
+    #[inline]
+    fn add(&mut self, part: Part, values: &[f64]) {
+        let place = *self.places.entry((part.row, part.kind)).or_insert(self.parts.len());
+        if place == self.parts.len() {
+            self.parts.push(part);
+            return self.values.extend(values);
+        }
+        let sum = &mut self.parts[place];
+        (sum.nanos, sum.basis) = (sum.nanos + part.nanos, sum.basis.max(part.basis));
+        self.values[place * values.len()..].iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+    }
+}
+
+pub(super) fn run<'a>(
+    fit: &Fit,
+    trace: &'a Trace,
+    range: TimeRange,
+    credit: &(impl Fn(Span<'a>, &mut Vec<Credit>) + Sync),
+    progress: &Progress,
+    add: &mut impl FnMut(usize, CounterId, &Share),
+) -> Result<()> {
+    let (sampling, width) = (Sampling::new(trace, fit.device, fit.counters[0]), fit.counters.len());
+    let series: Vec<SampleSeries> = fit.counters.iter().map(|&id| trace.samples(id)).collect();
+    let windows = sampling.windows(range);
+    let pieces: Vec<_> = windows.chunks(WINDOWS_PER_PIECE).collect();
+    progress.begin("Giving kernels their counts", pieces.len() as u64);
+    let split_piece = |windows: &&[std::ops::Range<usize>]| {
+        let mut sums = Sums::default();
+        windows
+            .iter()
+            .for_each(|samples| split(fit, &series, &sampling.window(samples.clone()), range, credit, &mut sums));
+        sums
+    };
+    let mut all = Sums::default();
+    in_order(&pieces, progress, split_piece, |sums| {
+        sums.parts.iter().zip(sums.values.chunks(2 * width)).for_each(|(&part, values)| all.add(part, values));
+    })?;
+
+    let mut rows: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
+    all.parts.iter().enumerate().for_each(|(place, part)| rows.entry(part.row).or_default().push(place));
+    for (row, places) in rows {
+        for (counter, (&id, solution)) in fit.counters.iter().zip(&fit.solutions).enumerate() {
+            let mut share = Share { value: 0.0, margin: 0.0, covered: 0.0, basis: Basis::Sampled };
+            let (mut variance, mut deviations): (f64, Lanes) = Default::default();
+            for &place in &places {
+                let (part, values) = (all.parts[place], &all.values[place * 2 * width..]);
+                share = Share {
+                    value: share.value + values[counter],
+                    covered: share.covered + part.nanos,
+                    basis: share.basis.max(part.basis),
+                    ..share
+                };
+                variance += values[width + counter] * solution.scatter;
+                deviations
+                    .iter_mut()
+                    .zip(solution.deviations[part.kind as usize])
+                    .for_each(|(sum, deviation)| *sum += deviation * part.nanos);
+            }
+            variance += deviations.iter().map(|deviation| deviation * deviation).sum::<f64>() / (LANES - 1) as f64;
+            add(row as usize, id, &Share { margin: T_95 * variance.sqrt(), ..share });
+        }
+    }
+    Ok(())
+}
+
+fn split<'a>(
+    fit: &Fit,
+    series: &[SampleSeries<'_>],
+    window: &Window<'a>,
+    range: TimeRange,
+    credit: impl Fn(Span<'a>, &mut Vec<Credit>),
+    sums: &mut Sums,
+) {
+    let width = series.len();
+    let kinds: Vec<usize> = window.launches.iter().map(|launch| fit.kinds.of(launch)).collect();
+    let expect = |kind: usize, [first, middle, last]: [f64; PHASES], out: &mut [f64]| {
+        let rates = &fit.rates[kind * PHASES * width..][..PHASES * width];
+        let (early, (mid, late)) = (&rates[..width], rates[width..].split_at(width));
+        for (((out, early), mid), late) in out.iter_mut().zip(early).zip(mid).zip(late) {
+            *out += early * first + mid * middle + late * last;
+        }
+    };
+
+    // What the rates expect of each sample, and then its inverse.
+    let idle_rates = &fit.rates[fit.rates.len() - width..];
+    let mut inverse: Vec<f64> =
+        window.idle.iter().flat_map(|&idle| idle_rates.iter().map(move |rate| rate * idle as f64)).collect();
+    let mut company = vec![0_u32; window.samples.len()];
+    for overlap in &window.overlaps {
+        let (launch, sample) = (overlap.launch as usize, overlap.sample as usize);
+        expect(kinds[launch], window.launches[launch].phases(overlap.range), &mut inverse[sample * width..][..width]);
+        company[sample] += 1;
+    }
+    inverse.iter_mut().for_each(|expected| *expected = if *expected > 0.0 { expected.recip() } else { 0.0 });
+    let mut counts = vec![0.0; inverse.len()];
+    for (counter, samples) in series.iter().enumerate() {
+        counts[counter..]
+            .iter_mut()
+            .step_by(width)
+            .zip(window.samples.clone())
+            .for_each(|(count, index)| *count = samples.value(index).to_f64());
+    }
+
+    let (mut credits, mut expected, mut values) = (Vec::new(), vec![0.0; width], vec![0.0; 2 * width]);
+    for overlaps in window.overlaps.chunk_by(|a, b| a.launch == b.launch) {
+        let (launch, kind) = (&window.launches[overlaps[0].launch as usize], kinds[overlaps[0].launch as usize]);
+        credits.clear();
+        credit(launch.span, &mut credits);
+        let (mut nanos, mut whole_samples) = (0, true);
+        values.fill(0.0);
+        for overlap in overlaps.iter().filter(|_| !credits.is_empty()) {
+            let (part, sample) = (overlap.range.clip(range), overlap.sample as usize);
+            if part.duration() == 0 {
+                continue;
+            }
+            expected.fill(0.0);
+            expect(kind, launch.phases(part), &mut expected);
+            let (sums, variances) = values.split_at_mut(width);
+            let of_sample = inverse[sample * width..].iter().zip(&counts[sample * width..]);
+            for (((sum, variance), expected), (inverse, count)) in
+                sums.iter_mut().zip(variances).zip(&expected).zip(of_sample)
+            {
+                let share = expected * inverse;
+                *sum += share * count;
+                // Both this launch and the rest of the sample may be off their rates.
+                *variance += 2.0 * (share * (1.0 - share) * count).powi(2);
+            }
+            nanos += part.duration();
+            whole_samples &= company[sample] == 1 && part.duration() == window.lengths[sample];
+        }
+        let basis = match whole_samples {
+            true => Basis::Sampled,
+            false if kind == 0 || (!fit.twins.is_empty() && fit.twins.contains_key(&launch.label)) => Basis::Shared,
+            false => Basis::Fitted,
+        };
+        for &(row, _) in credits.iter().filter(|_| nanos > 0) {
+            sums.add(Part { row: row as u32, kind: kind as u32, nanos: nanos as f64, basis }, &values);
+        }
+    }
+}

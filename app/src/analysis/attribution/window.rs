@@ -1,0 +1,121 @@
+//! Lays a device's launches over a stretch of its samples.
+
+use std::ops::Range;
+
+use kernscope_formats::*;
+
+use super::PHASES;
+use crate::analysis::timing::finished;
+
+/// Samples in one unit of work.
+const WINDOW: usize = 1024;
+/// A longer run is fitted on this many windows, evenly spread. All of it is still split.
+const FITTED_WINDOWS: usize = 192;
+
+pub(super) struct Sampling<'a> {
+    times: SampleSeries<'a>,
+    lanes: Vec<SpanSeries<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Launch<'a> {
+    pub span: Span<'a>,
+    pub range: TimeRange,
+    pub label: LabelId,
+    /// What ran before it on its queue, and so what it finds in the caches.
+    pub previous: Option<LabelId>,
+}
+
+/// A launch's time within one sample.
+#[derive(Clone, Copy)]
+pub(super) struct Overlap {
+    /// Both count from the window's first.
+    pub sample: u32,
+    pub launch: u32,
+    pub range: TimeRange,
+}
+
+pub(super) struct Window<'a> {
+    pub samples: Range<usize>,
+    pub launches: Vec<Launch<'a>>,
+    /// By launch, then by sample.
+    pub overlaps: Vec<Overlap>,
+    /// Each sample's length, and how much of it has no work.
+    pub lengths: Vec<Nanos>,
+    pub idle: Vec<Nanos>,
+}
+
+impl Launch<'_> {
+    /// The nanoseconds of `part` in each phase.
+    #[inline]
+    pub fn phases(&self, part: TimeRange) -> [f64; PHASES] {
+        let third = self.range.duration() as f64 / PHASES as f64;
+        let (from, to) = ((part.start - self.range.start) as f64, (part.end - self.range.start) as f64);
+        std::array::from_fn(|phase| (to.min(third * (phase + 1) as f64) - from.max(third * phase as f64)).max(0.0))
+    }
+}
+
+impl<'a> Sampling<'a> {
+    pub fn new(trace: &'a Trace, device: DeviceId, counter: CounterId) -> Self {
+        let lanes = trace.lanes().filter(|lane| lane.depth.is_some() && trace.track_device(lane.track) == Some(device));
+        Self { times: trace.samples(counter), lanes: lanes.map(|lane| lane.spans).collect() }
+    }
+
+    /// Windows lie on a fixed grid, so that a range does not change how sums are rounded.
+    pub fn windows(&self, range: TimeRange) -> Vec<Range<usize>> {
+        let samples = self.times.candidates(range);
+        let cut = |window: usize| (window * WINDOW).max(samples.start)..((window + 1) * WINDOW).min(samples.end);
+        (samples.start / WINDOW..samples.end.div_ceil(WINDOW)).map(cut).filter(|window| !window.is_empty()).collect()
+    }
+
+    /// Windows with work come first, so that a mostly idle run is fitted on the part that matters.
+    pub fn fitting_windows(&self) -> Vec<Range<usize>> {
+        let has_work =
+            |window: &Range<usize>| self.lanes.iter().any(|lane| !lane.candidates(self.extent(window)).is_empty());
+        let (busy, idle): (Vec<_>, Vec<_>) = self.windows(TimeRange::ALL).into_iter().partition(has_work);
+        let spread = |windows: Vec<Range<usize>>, most: usize| {
+            let step = windows.len().div_ceil(most).max(1);
+            windows.into_iter().step_by(step)
+        };
+        spread(busy, FITTED_WINDOWS).chain(spread(idle, 2)).collect()
+    }
+
+    fn extent(&self, samples: &Range<usize>) -> TimeRange {
+        self.times.range(samples.start).hull(self.times.range(samples.end - 1))
+    }
+
+    pub fn window(&self, samples: Range<usize>) -> Window<'a> {
+        let extent = self.extent(&samples);
+        let mut launches = Vec::new();
+        for lane in &self.lanes {
+            let indexes = lane.candidates(extent);
+            let mut previous = indexes.start.checked_sub(1).map(|index| lane.get(index).label());
+            for span in indexes.map(|index| lane.get(index)) {
+                let previous = previous.replace(span.label());
+                if let Some(range) =
+                    finished(span).filter(|range| span.kind().is_gpu_work() && range.clip(extent).duration() > 0)
+                {
+                    launches.push(Launch { span, range, label: span.label(), previous });
+                }
+            }
+        }
+        launches.sort_by_key(|launch| launch.range.start);
+
+        let times: Vec<TimeRange> = samples.clone().map(|index| self.times.range(index)).collect();
+        let lengths: Vec<Nanos> = times.iter().map(|time| time.duration()).collect();
+        let (mut idle, mut overlaps) = (lengths.clone(), Vec::with_capacity(launches.len() + times.len()));
+        let (mut first, mut busy_until) = (0, Nanos::MIN);
+        for (index, launch) in launches.iter().enumerate() {
+            first += times[first..].iter().take_while(|time| time.end <= launch.range.start).count();
+            for (sample, time) in
+                times.iter().enumerate().skip(first).take_while(|(_, time)| time.start < launch.range.end)
+            {
+                let range = time.clip(launch.range);
+                idle[sample] -= (range.end - range.start.max(busy_until)).max(0);
+                overlaps.push(Overlap { sample: sample as u32, launch: index as u32, range });
+            }
+            busy_until = busy_until.max(launch.range.end);
+        }
+        Window { samples, launches, overlaps, lengths, idle }
+    }
+}

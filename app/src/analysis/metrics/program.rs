@@ -1,0 +1,89 @@
+//! A compiled metric, evaluated on whole columns. NaN stands for no value.
+
+use rayon::prelude::*;
+
+/// Rows that one thread takes at a time: the stack of a step then stays in its cache.
+const BLOCK: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Min,
+    Max,
+}
+
+impl Operator {
+    #[inline]
+    fn apply(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Add => a + b,
+            Self::Subtract => a - b,
+            Self::Multiply => a * b,
+            Self::Divide if b != 0.0 => a / b,
+            Self::Min if !a.is_nan() && !b.is_nan() => a.min(b),
+            Self::Max if !a.is_nan() && !b.is_nan() => a.max(b),
+            _ => f64::NAN,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    Number(f64),
+    /// A channel.
+    Input(usize),
+    Duration,
+    Apply(Operator),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    /// In postfix order.
+    steps: Vec<Step>,
+    /// The channels that it reads, in rising order.
+    pub inputs: Vec<usize>,
+}
+
+impl Program {
+    pub(super) fn new(steps: Vec<Step>) -> Self {
+        let mut inputs: Vec<usize> = steps
+            .iter()
+            .filter_map(|step| if let Step::Input(channel) = step { Some(*channel) } else { None })
+            .collect();
+        inputs.sort_unstable();
+        inputs.dedup();
+        Self { steps, inputs }
+    }
+
+    /// `columns` has one for each of `inputs`, as long as `seconds`.
+    pub fn evaluate(&self, columns: &[Vec<f64>], seconds: &[f64]) -> Vec<f64> {
+        let block = |(index, seconds): (usize, &[f64])| {
+            let mut stack: Vec<Vec<f64>> = Vec::new();
+            for step in &self.steps {
+                match *step {
+                    Step::Number(number) => stack.push(vec![number; seconds.len()]),
+                    Step::Duration => stack.push(seconds.to_vec()),
+                    Step::Input(channel) => stack.push(
+                        columns[self.inputs.partition_point(|&other| other < channel)][index * BLOCK..]
+                            [..seconds.len()]
+                            .to_vec(),
+                    ),
+                    Step::Apply(operator) => {
+                        if let (Some(right), Some(left)) = (stack.pop(), stack.last_mut()) {
+                            left.iter_mut().zip(right).for_each(|(a, b)| *a = operator.apply(*a, b));
+                        }
+                    }
+                }
+            }
+            stack.pop().unwrap_or_default()
+        };
+        if seconds.len() <= BLOCK {
+            block((0, seconds))
+        } else {
+            seconds.par_chunks(BLOCK).enumerate().flat_map_iter(block).collect()
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Lanes and counters reduced to the pixels that show them, for the window and for charts alike.
+//!
+//! The cost follows the number of pixels, not of events.
+
+use kernscope_formats::{CounterId, Meaning, Nanos, Piece, Span, SpanSeries, TimeRange};
+
+use super::Run;
+
+/// A span this many pixels wide is drawn as itself.
+const OWN_BOX: f64 = 2.0;
+
+/// A stretch of time laid over pixels.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Axis {
+    pub view: TimeRange,
+    pub pixels: usize,
+}
+
+impl Axis {
+    pub fn new(view: TimeRange, pixels: usize) -> Self {
+        Self { view: TimeRange::new(view.start, view.end.max(view.start + 1)), pixels: pixels.max(1) }
+    }
+
+    pub fn nanos_per_pixel(self) -> f64 {
+        self.view.duration() as f64 / self.pixels as f64
+    }
+
+    /// The origin is subtracted before anything becomes a float.
+    pub fn x(self, time: Nanos) -> f64 {
+        (time - self.view.start) as f64 / self.nanos_per_pixel()
+    }
+
+    pub fn time(self, x: f64) -> Nanos {
+        self.view.start.saturating_add((x * self.nanos_per_pixel()).round() as Nanos)
+    }
+
+    /// Each pixel that `range` touches, with the part of the pixel that it covers.
+    fn spread(self, range: TimeRange) -> impl Iterator<Item = (usize, f64)> {
+        let (left, right) = (self.x(range.start).max(0.0), self.x(range.end).min(self.pixels as f64));
+        let first = (left as usize).min(self.pixels - 1);
+        let end = if left <= right { (right.ceil() as usize).clamp(first + 1, self.pixels) } else { first };
+        (first..end).map(move |pixel| (pixel, (right.min(pixel as f64 + 1.0) - left.max(pixel as f64)).max(0.0)))
+    }
+}
+
+/// Spans too narrow to tell apart, in one pixel.
+#[derive(Clone, Copy, Debug)]
+pub struct Band<'a> {
+    /// The share of the pixel's time that they fill.
+    pub busy: f64,
+    pub longest: Span<'a>,
+}
+
+pub struct LaneProfile<'a> {
+    pub boxes: Vec<Span<'a>>,
+    /// One for each pixel.
+    pub bands: Vec<Option<Band<'a>>>,
+}
+
+impl<'a> LaneProfile<'a> {
+    pub fn new(series: impl IntoIterator<Item = SpanSeries<'a>>, axis: Axis) -> Self {
+        let mut profile = Self { boxes: Vec::new(), bands: vec![None; axis.pixels] };
+        let per_pixel = axis.nanos_per_pixel();
+        for spans in series {
+            spans.pieces(axis.view, per_pixel as Nanos, |piece| match piece {
+                Piece::Span(span) if span.range().duration() as f64 >= OWN_BOX * per_pixel => profile.boxes.push(span),
+                Piece::Span(span) => profile.band(axis, span.range(), 1.0, span),
+                Piece::Dense { range, busy, longest, .. } => {
+                    profile.band(axis, range, busy as f64 / range.duration().max(1) as f64, longest)
+                }
+            });
+        }
+        profile
+    }
+
+    fn band(&mut self, axis: Axis, range: TimeRange, density: f64, span: Span<'a>) {
+        for (pixel, part) in axis.spread(range) {
+            let band = self.bands[pixel].get_or_insert(Band { busy: 0.0, longest: span });
+            band.busy = (band.busy + part * density).min(1.0);
+            if span.range().duration() > band.longest.range().duration() {
+                band.longest = span;
+            }
+        }
+    }
+}
+
+/// A quantity within one pixel. Counts are rates per second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reading {
+    pub mean: f64,
+    pub min: f64,
+    pub max: f64,
+}
+
+/// One reading for each pixel, or `None` in a gap.
+pub type Curve = Vec<Option<Reading>>;
+
+pub fn counter_curve(run: &Run, id: CounterId, axis: Axis) -> Curve {
+    let meaning = run.trace.counter(id).meaning;
+    let mut sums: Vec<Option<(Reading, f64)>> = vec![None; axis.pixels];
+    run.trace.samples(id).pieces(axis.view, axis.nanos_per_pixel() as Nanos, |summary| {
+        let mean = summary.mean(meaning);
+        for (pixel, part) in axis.spread(summary.range) {
+            // A sample of no length still shows, but hardly moves the mean.
+            let weight = (part * summary.covered as f64 / summary.range.duration().max(1) as f64).max(1e-9);
+            let (sum, weights) =
+                sums[pixel].get_or_insert((Reading { mean: 0.0, min: summary.min, max: summary.max }, 0.0));
+            *sum = Reading {
+                mean: sum.mean + mean * weight,
+                min: sum.min.min(summary.min),
+                max: sum.max.max(summary.max),
+            };
+            *weights += weight;
+        }
+    });
+    sums.into_iter().map(|sum| sum.map(|(sum, weights)| Reading { mean: sum.mean / weights, ..sum })).collect()
+}
+
+/// A channel's counters together: counts add, and the rest average.
+fn channel_curve(run: &Run, channel: usize, axis: Axis) -> Curve {
+    let timed = run.channels()[channel].counters.iter().filter(|&&id| !run.trace.counter(id).meaning.is_per_span());
+    let curves: Vec<(Curve, bool)> =
+        timed.map(|&id| (counter_curve(run, id, axis), run.trace.counter(id).meaning == Meaning::Count)).collect();
+    let combine = |pixel: usize| {
+        let readings = || curves.iter().filter_map(|(curve, _)| curve[pixel]);
+        if curves.first()?.1 {
+            return readings().reduce(|a, b| Reading { mean: a.mean + b.mean, min: a.min + b.min, max: a.max + b.max });
+        }
+        let all = readings().reduce(|a, b| Reading {
+            mean: a.mean + b.mean,
+            min: a.min.min(b.min),
+            max: a.max.max(b.max),
+        })?;
+        Some(Reading { mean: all.mean / readings().count() as f64, ..all })
+    };
+    (0..axis.pixels).map(combine).collect()
+}
+
+/// A counter or a metric. A metric's inputs are summed over each pixel first, and it is evaluated once.
+pub fn curve(run: &Run, quantity: usize, axis: Axis) -> Curve {
+    let Some(formula) = &run.quantities.all[quantity].formula else { return channel_curve(run, quantity, axis) };
+    let means = |&channel: &usize| {
+        channel_curve(run, channel, axis)
+            .iter()
+            .map(|reading| reading.map_or(f64::NAN, |reading| reading.mean))
+            .collect()
+    };
+    let inputs: Vec<Vec<f64>> = formula.program.inputs.iter().map(means).collect();
+    // The inputs are per second, so each pixel lasts one.
+    let values = formula.program.evaluate(&inputs, &vec![1.0; axis.pixels]);
+    values.into_iter().map(|mean| mean.is_finite().then_some(Reading { mean, min: mean, max: mean })).collect()
+}

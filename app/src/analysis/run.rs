@@ -1,0 +1,58 @@
+//! A trace, with everything that is worked out once for it.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use kernscope_formats::{GroupId, Kind, Progress, Result, Trace};
+
+use super::attribution::Attribution;
+use super::channels::Channel;
+use super::metrics::{Library, MetricError, Quantities};
+use crate::text::names::{printable, shorten};
+
+/// Clones are cheap, and share the trace and the fit.
+#[derive(Clone)]
+pub struct Run {
+    pub title: String,
+    pub trace: Arc<Trace>,
+    pub quantities: Arc<Quantities>,
+    attribution: Arc<OnceLock<Attribution>>,
+    short_names: Arc<OnceLock<HashMap<GroupId, String>>>,
+}
+
+impl Run {
+    pub fn new(title: String, trace: Trace, library: &Library) -> Result<Self, MetricError> {
+        let quantities = Arc::new(Quantities::new(&trace, library)?);
+        Ok(Self { title, trace: trace.into(), quantities, attribution: Arc::default(), short_names: Arc::default() })
+    }
+
+    /// The same run with other metrics.
+    pub fn with_library(&self, library: &Library) -> Result<Self, MetricError> {
+        Ok(Self { quantities: Arc::new(Quantities::new(&self.trace, library)?), ..self.clone() })
+    }
+
+    pub fn channels(&self) -> &[Channel] {
+        &self.quantities.channels
+    }
+
+    /// The counters' fit to the kernels. The first call makes it, over the whole run.
+    pub fn attribution(&self, progress: &Progress) -> Result<&Attribution> {
+        if let Some(fitted) = self.attribution.get() {
+            return Ok(fitted);
+        }
+        // Not made inside the cell: a rayon thread that waits there could be asked to fill it again.
+        let fitted = Attribution::fit(&self.trace, progress)?;
+        Ok(self.attribution.get_or_init(|| fitted))
+    }
+
+    /// A name that is safe to show. Kernels' are shortened, and stay distinct.
+    pub fn short_name(&self, id: GroupId) -> std::borrow::Cow<'_, str> {
+        let kernels = self.short_names.get_or_init(|| {
+            let mut groups: Vec<_> = self.trace.groups().filter(|group| group.kind == Kind::Kernel).collect();
+            groups.sort_unstable_by_key(|group| group.name);
+            let names = shorten(&groups.iter().map(|group| group.name).collect::<Vec<_>>());
+            groups.iter().map(|group| group.id).zip(names).collect()
+        });
+        kernels.get(&id).map_or_else(|| printable(self.trace.group(id).name), |name| name.into())
+    }
+}

@@ -1,0 +1,95 @@
+//! Reports as tables.
+
+use super::metrics::Unavailable;
+use super::report::{By, Report, Row};
+use super::{Estimate, Run};
+use crate::text::table::{Cell, Heading, Table};
+
+pub fn name_cell(run: &Run, row: &Row) -> Cell {
+    Cell::Name { full: run.trace.group(row.group).name.into(), short: run.short_name(row.group).into_owned() }
+}
+
+/// A column for each of `quantities`. With `bases`, each has another that says how its values were obtained.
+pub fn report_table(run: &Run, report: &Report, quantities: &[usize], bases: bool) -> Table {
+    let has_launches = report.rows.iter().any(|row| row.launched.is_some());
+    let count = if report.by == By::Kernel { "launches" } else { "count" };
+    let fixed = [
+        ("name", report.by.noun()),
+        ("total_ns", "total"),
+        ("share_percent", "share"),
+        ("count", count),
+        ("mean_ns", "mean"),
+        ("median_ns", "median"),
+    ];
+    let mut headings: Vec<Heading> = fixed.map(|(key, title)| Heading::new(key, title)).into();
+    if has_launches {
+        headings.extend([Heading::new("kernels", "kernels"), Heading::new("gpu_ns", "GPU time")]);
+    }
+    headings.extend((report.by == By::Kernel).then(|| Heading::plain("limit")));
+    for quantity in quantities.iter().map(|&index| &run.quantities.all[index]) {
+        headings.push(Heading::new(&quantity.name, &quantity.name));
+        headings.extend(bases.then(|| Heading::plain(&format!("{} basis", quantity.name))));
+    }
+
+    let whole = report.whole(run);
+    let cells = |row: &Row| {
+        let timing = &row.timing;
+        let share = Cell::Share((whole > 0.0).then(|| 100.0 * timing.total as f64 / whole));
+        let mut cells = vec![name_cell(run, row), Cell::Nanos(timing.total), share, Cell::Count(timing.count)];
+        cells.extend([Cell::MeanNanos(timing.mean), Cell::MeanNanos(timing.median)]);
+        cells.extend(
+            row.launched.iter().flat_map(|launched| [Cell::Count(launched.kernels), Cell::Nanos(launched.gpu_time)]),
+        );
+        cells.extend(
+            (report.by == By::Kernel)
+                .then(|| Cell::text(row.diagnosis.as_ref().map_or("", |diagnosis| diagnosis.limit.name()))),
+        );
+        for &index in quantities {
+            let value: Estimate = row.values.get(index).copied().unwrap_or_default();
+            cells.push(Cell::Value(value, run.quantities.all[index].unit.clone()));
+            cells.extend(bases.then(|| Cell::text(value.basis.map_or("", |basis| basis.name()))));
+        }
+        cells
+    };
+    Table { headings, rows: report.rows.iter().map(cells).collect() }
+}
+
+pub fn warnings_table(warnings: &[kernscope_formats::Warning]) -> Table {
+    let cells = |warning: &kernscope_formats::Warning| {
+        vec![Cell::text(&warning.code), Cell::Count(warning.count), Cell::text(&warning.message)]
+    };
+    Table {
+        headings: ["code", "count", "message"].map(Heading::plain).into(),
+        rows: warnings.iter().map(cells).collect(),
+    }
+}
+
+/// Every counter and metric, and for a metric that has no value here, what it needs.
+pub fn quantities_table(run: &Run) -> Table {
+    let all = &run.quantities.all;
+    let available = all.iter().map(|quantity| {
+        let formula = quantity.formula.as_ref();
+        let inputs =
+            formula.iter().flat_map(|formula| &formula.program.inputs).map(|&channel| all[channel].name.as_str());
+        let (kind, text) = formula.map_or(("counter", ""), |formula| ("metric", &formula.text));
+        [
+            &quantity.name,
+            kind,
+            &quantity.group,
+            &quantity.unit,
+            &quantity.description,
+            text,
+            &inputs.collect::<Vec<_>>().join(","),
+            "",
+        ]
+        .map(Cell::text)
+    });
+    let unavailable = run.quantities.unavailable.iter().map(|Unavailable { definition, reason }| {
+        let description = if definition.formula.is_empty() { "" } else { &definition.description };
+        [&definition.name, "metric", &definition.group, &definition.unit, description, &definition.formula, "", reason]
+            .map(Cell::text)
+    });
+    let headings =
+        ["name", "type", "group", "unit", "description", "formula", "inputs", "unavailable"].map(Heading::plain).into();
+    Table { headings, rows: available.chain(unavailable).map(Vec::from).collect() }
+}

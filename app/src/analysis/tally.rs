@@ -1,0 +1,275 @@
+//! Adds up counters for the rows of a report.
+
+use foldhash::HashMap;
+use kernscope_formats::*;
+use rayon::prelude::*;
+
+use super::attribution::Share;
+use super::timing::finished;
+use super::{Basis, Estimate, Run};
+
+/// Work is cut into pieces of a fixed size and merged in order, so that no result depends on the number of threads.
+const SPANS_PER_PIECE: usize = 1 << 15;
+const PIECES_AT_ONCE: usize = 64;
+
+/// Runs `work` on each item in parallel, and gives the results to `merge` in order.
+pub(super) fn in_order<I: Sync, T: Send>(
+    items: &[I],
+    progress: &Progress,
+    work: impl Fn(&I) -> T + Sync,
+    mut merge: impl FnMut(T),
+) -> Result<()> {
+    for batch in items.chunks(PIECES_AT_ONCE) {
+        batch.par_iter().with_max_len(1).map(&work).collect::<Vec<T>>().into_iter().for_each(&mut merge);
+        progress.advance(batch.len() as u64)?;
+    }
+    Ok(())
+}
+
+/// One source's part in one channel of one row.
+#[derive(Clone, Copy, Debug)]
+struct Sum {
+    /// A count, or else value x nanoseconds.
+    integral: f64,
+    covered: f64,
+    min: f64,
+    max: f64,
+    /// How far below and above the integral the truth can lie.
+    slack: (f64, f64),
+    basis: Option<Basis>,
+}
+
+impl Default for Sum {
+    fn default() -> Self {
+        Self { integral: 0.0, covered: 0.0, min: f64::INFINITY, max: f64::NEG_INFINITY, slack: (0.0, 0.0), basis: None }
+    }
+}
+
+impl Sum {
+    fn add(&mut self, other: Self) {
+        *self = Self {
+            integral: self.integral + other.integral,
+            covered: self.covered + other.covered,
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+            slack: (self.slack.0 + other.slack.0, self.slack.1 + other.slack.1),
+            basis: self.basis.max(other.basis),
+        };
+    }
+}
+
+/// One channel of one row. Where it was both sampled and measured per launch, the fuller source is reported.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Tally {
+    sampled: Sum,
+    measured: Sum,
+}
+
+impl Tally {
+    fn merge(&mut self, other: &Self) {
+        self.sampled.add(other.sampled);
+        self.measured.add(other.measured);
+    }
+
+    /// Adds the samples in `range`, sharing those at its edges by time.
+    fn add_range(&mut self, samples: &SampleSeries<'_>, cursor: &mut usize, meaning: Meaning, range: TimeRange) {
+        let Some(summary) = samples.next_summary(cursor, range) else { return };
+        let mut slack = (0.0, 0.0);
+        if meaning == Meaning::Count && summary.cut > 0 {
+            let mut edges = [samples.at(range.start), samples.at(range.end - 1)];
+            if edges[0] == edges[1] {
+                edges[1] = None;
+            }
+            for edge in edges.into_iter().flatten().filter(|edge| !range.covers(edge.range)) {
+                let inside = edge.range.clip(range).duration() as f64 / edge.range.duration() as f64;
+                slack = (
+                    slack.0 + edge.value.to_f64().abs() * inside,
+                    slack.1 + edge.value.to_f64().abs() * (1.0 - inside),
+                );
+            }
+        }
+        let basis = Some(if summary.cut > 0 { Basis::Shared } else { Basis::Sampled });
+        let (integral, covered) = (summary.integral, summary.covered as f64);
+        self.sampled.add(Sum { integral, covered, min: summary.min, max: summary.max, slack, basis });
+    }
+
+    fn add_measured(&mut self, meaning: Meaning, value: f64, span: TimeRange, range: TimeRange) {
+        let (covered, whole) = (span.clip(range).duration() as f64, range.covers(span));
+        let integral = match meaning {
+            Meaning::PerSpan if whole => value,
+            Meaning::PerSpan => value * covered / span.duration().max(1) as f64,
+            _ => value * covered,
+        };
+        let basis = Some(if whole { Basis::Measured } else { Basis::Shared });
+        self.measured.add(Sum { integral, covered, min: value, max: value, basis, ..Sum::default() });
+    }
+
+    pub fn add_share(&mut self, share: &Share) {
+        let slack = (share.margin.min(share.value.abs()), share.margin);
+        self.sampled.add(Sum {
+            integral: share.value,
+            covered: share.covered,
+            slack,
+            basis: Some(share.basis),
+            ..Sum::default()
+        });
+    }
+
+    /// `duration` is the time that the row should cover.
+    pub fn estimate(&self, additive: bool, duration: f64) -> Estimate {
+        let prefers_measured =
+            self.measured.basis.is_some() && self.measured.covered >= self.sampled.covered.min(duration);
+        let sum = if prefers_measured { self.measured } else { self.sampled };
+        let Some(basis) = sum.basis else { return Estimate::default() };
+        let covered = sum.covered.min(duration);
+        let common = Estimate {
+            basis: Some(basis),
+            covered,
+            coverage: (covered < duration).then(|| covered / duration),
+            ..Estimate::default()
+        };
+        if additive {
+            let interval = (basis >= Basis::Fitted && !prefers_measured)
+                .then_some((sum.integral - sum.slack.0, sum.integral + sum.slack.1));
+            return Estimate {
+                value: Some(sum.integral),
+                low: interval.map(|(low, _)| low),
+                high: interval.map(|(_, high)| high),
+                ..common
+            };
+        }
+        let mean = if sum.covered > 0.0 { sum.integral / sum.covered } else { sum.min.midpoint(sum.max) };
+        Estimate { value: Some(mean.max(sum.min).min(sum.max)), min: Some(sum.min), max: Some(sum.max), ..common }
+    }
+}
+
+/// GPU work that a row launched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Launched {
+    pub kernels: u64,
+    /// Of those, the ones that another thread launched.
+    pub inferred: u64,
+    /// The durations of its kernels, copies and fills.
+    pub gpu_time: Nanos,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct RowTally {
+    pub channels: Vec<Tally>,
+    pub launched: Launched,
+}
+
+impl RowTally {
+    pub fn new(run: &Run) -> Self {
+        Self { channels: vec![Tally::default(); run.channels().len()], launched: Launched::default() }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.channels.iter_mut().zip(&other.channels).for_each(|(tally, other)| tally.merge(other));
+        self.launched.kernels += other.launched.kernels;
+        self.launched.inferred += other.launched.inferred;
+        self.launched.gpu_time = self.launched.gpu_time.saturating_add(other.launched.gpu_time);
+    }
+}
+
+/// A row that a span counts toward, and whether that is inferred.
+pub(super) type Credit = (usize, bool);
+
+/// Reads chosen counters over stretches of time that come in order.
+pub(super) struct Reader<'a> {
+    trace: &'a Trace,
+    counters: Vec<(usize, &'a Counter, SampleSeries<'a>, usize)>,
+    /// Whether there are several devices or processes, so that a counter may not apply to a span.
+    has_rivals: bool,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(run: &'a Run, wanted: impl Fn(CounterId) -> bool) -> Self {
+        let trace = &*run.trace;
+        let all = run
+            .channels()
+            .iter()
+            .enumerate()
+            .flat_map(|(channel, named)| named.counters.iter().map(move |&id| (channel, id)));
+        let counters =
+            all.filter(|&(_, id)| wanted(id)).map(|(channel, id)| (channel, trace.counter(id), trace.samples(id), 0));
+        let counters: Vec<_> = counters.filter(|(_, _, samples, _)| !samples.is_empty()).collect();
+        let processes = trace.tracks().iter().filter(|track| track.kind == TrackKind::Process).count();
+        Self { trace, has_rivals: !counters.is_empty() && (trace.devices().len() > 1 || processes > 1), counters }
+    }
+
+    /// Adds `range`. With a span, the counters of other devices and processes are left out.
+    pub fn add(&mut self, range: TimeRange, span: Option<Span<'_>>, tallies: &mut [Tally]) {
+        let trace = self.trace;
+        let process = |track| trace.ancestors(track).find(|&track| trace.track(track).kind == TrackKind::Process);
+        let place = span.filter(|_| self.has_rivals).map(Span::track);
+        let (device, owner) = (place.and_then(|track| trace.track_device(track)), place.and_then(process));
+        for (channel, counter, samples, cursor) in &mut self.counters {
+            let other_device = device.zip(counter.device).is_some_and(|(a, b)| a != b);
+            if !other_device
+                && !owner.is_some_and(|owner| counter.track.and_then(process).is_some_and(|other| other != owner))
+            {
+                tallies[*channel].add_range(samples, cursor, counter.meaning, range);
+            }
+        }
+    }
+}
+
+/// A pass over spans.
+pub(super) struct Pass<'a, W, F> {
+    pub run: &'a Run,
+    pub range: TimeRange,
+    /// The counters to read over each span's time. Values measured per span are always taken.
+    pub wanted: W,
+    /// Lists the rows that a span counts toward.
+    pub credit: F,
+}
+
+impl<'a, W: Fn(CounterId) -> bool + Sync, F: Fn(Span<'a>, &mut Vec<Credit>) + Sync> Pass<'a, W, F> {
+    pub fn over(
+        &self,
+        series: impl Iterator<Item = SpanSeries<'a>>,
+        rows: &mut [RowTally],
+        progress: &Progress,
+    ) -> Result<()> {
+        let cut = |spans: SpanSeries<'a>| {
+            let all = spans.candidates(self.range);
+            all.clone().step_by(SPANS_PER_PIECE).map(move |first| (spans, first..all.end.min(first + SPANS_PER_PIECE)))
+        };
+        let pieces: Vec<_> = series.flat_map(cut).collect();
+        progress.begin("Reading counters", pieces.len() as u64);
+        in_order(
+            &pieces,
+            progress,
+            |(spans, indexes)| self.piece(indexes.clone().map(|index| spans.get(index))),
+            |found| {
+                found.iter().for_each(|(&row, tally)| rows[row].merge(tally));
+            },
+        )
+    }
+
+    fn piece(&self, spans: impl Iterator<Item = Span<'a>>) -> HashMap<usize, RowTally> {
+        let (run, mut reader) = (self.run, Reader::new(self.run, &self.wanted));
+        let (mut found, mut credits) = (HashMap::<usize, RowTally>::default(), Vec::new());
+        for (span, whole) in
+            spans.filter_map(|span| Some((span, finished(span).filter(|whole| whole.overlaps(self.range))?)))
+        {
+            credits.clear();
+            (self.credit)(span, &mut credits);
+            for &(row, inferred) in &credits {
+                let RowTally { channels, launched } = found.entry(row).or_insert_with(|| RowTally::new(run));
+                reader.add(whole.clip(self.range), Some(span), channels);
+                for (id, value) in span.values() {
+                    let tally = &mut channels[run.quantities.channel_of(id)];
+                    tally.add_measured(run.trace.counter(id).meaning, value.to_f64(), whole, self.range);
+                }
+                if span.kind().is_gpu_work() {
+                    launched.kernels += u64::from(span.kind() == Kind::Kernel);
+                    launched.inferred += u64::from(span.kind() == Kind::Kernel && inferred);
+                    launched.gpu_time = launched.gpu_time.saturating_add(whole.clip(self.range).duration());
+                }
+            }
+        }
+        found
+    }
+}

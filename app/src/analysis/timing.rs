@@ -1,0 +1,72 @@
+//! How long spans took.
+
+use kernscope_formats::{GpuTotals, Group, Nanos, Span, TimeRange, Trace, median};
+
+/// Unfinished spans add only to the counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Timing {
+    pub count: u64,
+    pub unfinished: u64,
+    /// Only the time inside the range. The other figures are of whole spans.
+    pub total: Nanos,
+    pub mean: Option<f64>,
+    pub median: Option<f64>,
+    pub extremes: Option<(Nanos, Nanos)>,
+}
+
+/// A span's time, if it is a measurement.
+pub(super) fn finished(span: Span<'_>) -> Option<TimeRange> {
+    span.status().has_duration().then(|| span.range())
+}
+
+impl Timing {
+    /// Over the whole run this is read from the file, at no cost.
+    pub fn of_group(trace: &Trace, group: &Group<'_>, range: TimeRange) -> Self {
+        if !range.covers(trace.range()) {
+            return Self::of(|| group.spans.overlapping(range).map(finished), range);
+        }
+        let mean = (group.finished > 0).then(|| group.total as f64 / group.finished as f64);
+        let unfinished = group.count.saturating_sub(group.finished);
+        Self {
+            count: group.count,
+            unfinished,
+            total: group.total,
+            mean,
+            median: group.median,
+            extremes: group.extremes,
+        }
+    }
+
+    /// `spans` yields `None` for one that did not finish.
+    pub fn of<I: Iterator<Item = Option<TimeRange>>>(spans: impl Fn() -> I, range: TimeRange) -> Self {
+        let (mut timing, mut whole) = (Self::default(), 0.0);
+        for span in spans() {
+            timing.count += 1;
+            let Some(span) = span else {
+                timing.unfinished += 1;
+                continue;
+            };
+            let duration = span.duration();
+            timing.total = timing.total.saturating_add(span.clip(range).duration());
+            timing.extremes = Some(
+                timing.extremes.map_or((duration, duration), |(low, high)| (low.min(duration), high.max(duration))),
+            );
+            whole += duration as f64;
+        }
+        timing.mean = timing.extremes.map(|_| whole / (timing.count - timing.unfinished) as f64);
+        timing.median = median(|| spans().flatten().map(TimeRange::duration));
+        timing
+    }
+}
+
+/// How much the GPUs worked within `range`.
+pub(super) fn gpu_totals(trace: &Trace, range: TimeRange) -> GpuTotals {
+    if range.covers(trace.range()) {
+        return trace.gpu_totals();
+    }
+    let groups = trace.groups().filter(|group| group.kind.is_gpu_work());
+    let series = groups.map(|group| {
+        group.spans.overlapping(range).filter_map(finished).map(move |span| (group.kind, span.clip(range)))
+    });
+    GpuTotals::of(itertools::kmerge_by(series, |a: &(_, TimeRange), b: &(_, TimeRange)| a.1.start < b.1.start))
+}

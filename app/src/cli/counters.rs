@@ -1,0 +1,85 @@
+//! `kernscope counters`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use kernscope_capture::Offer;
+use kernscope_formats::{Builder, Counter};
+
+use super::console;
+use super::inputs::Metrics;
+use crate::analysis::Run;
+use crate::analysis::tables::quantities_table;
+use crate::text::table::{Cell, Format, Table};
+
+/// List the counters and metrics of this machine or of a file
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files or folders that are the parts of one run; none for this machine
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// List an NVIDIA chip's counters without the hardware, such as GH100 or AD102; this needs CUPTI
+    #[arg(long, conflicts_with = "inputs")]
+    chip: Option<String>,
+    /// List only what `record` would sample on that chip: these counters if they fit one pass, or the default set
+    #[arg(long, value_name = "A,B", requires = "chip", value_delimiter = ',', num_args = 0..)]
+    plan: Option<Vec<String>>,
+    #[command(flatten)]
+    metrics: Metrics,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let run = match (&args.chip, &args.plan) {
+        _ if !args.inputs.is_empty() => args.metrics.open(&args.inputs)?,
+        (Some(chip), Some(names)) => {
+            as_run(kernscope_capture::planned_counters(chip, (!names.is_empty()).then_some(names))?, &args.metrics)?
+        }
+        (chip, _) => as_run(kernscope_capture::offered_counters(chip.as_deref())?, &args.metrics)?,
+    };
+    let table = quantities_table(&run);
+    console::print(
+        |out| if args.format == Format::Table { write_list(&table, out) } else { table.write(args.format, out) },
+    )?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// An empty run with these counters, to see which metrics they allow.
+fn as_run(offers: Vec<Offer>, metrics: &Metrics) -> Result<Run> {
+    let mut builder = Builder::temporary()?;
+    for offer in offers {
+        let mut counter = Counter::new(offer.name, offer.meaning).with_unit(offer.unit);
+        (counter.group, counter.description) = (offer.group, offer.description);
+        builder.counter(counter);
+    }
+    Ok(Run::new(String::new(), builder.finish()?, &metrics.library()?)?)
+}
+
+/// Formulas and descriptions are too long for columns, so a terminal gets a list under headings.
+fn write_list(table: &Table, out: &mut dyn Write) -> io::Result<()> {
+    let mut rows: Vec<Vec<String>> = table.rows.iter().map(|row| row.iter().map(Cell::shown).collect()).collect();
+    rows.sort_by_key(|row| (!row[7].is_empty(), row[2].clone()));
+    let mut last_heading = None;
+    for row in &rows {
+        let [name, _, group, unit, description, formula, _, unavailable] = &row[..] else { continue };
+        let heading = if !unavailable.is_empty() {
+            "Not available here"
+        } else if group.is_empty() {
+            "Counters"
+        } else {
+            group
+        };
+        if last_heading.replace(heading) != Some(heading) {
+            writeln!(out, "\n{heading}")?;
+        }
+        let unit = if unit.is_empty() { String::new() } else { format!(" [{unit}]") };
+        writeln!(out, "  {name}{unit}  {}", if unavailable.is_empty() { description } else { unavailable })?;
+        if unavailable.is_empty() && !formula.is_empty() {
+            writeln!(out, "      = {formula}")?;
+        }
+    }
+    Ok(())
+}

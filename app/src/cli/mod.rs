@@ -1,0 +1,68 @@
+//! The command line. Results go to standard output; progress and warnings to standard error.
+
+mod check;
+mod console;
+mod counters;
+mod demo;
+mod doctor;
+mod dump;
+mod inputs;
+mod record;
+mod report;
+mod window;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  kernscope demo                                   record a built-in workload and open it
+  kernscope record --open -- python3 train.py      capture a program, then inspect it
+  kernscope report run.kscope --by task            where the time and the counts went
+  kernscope before.kscope after.kscope             two runs side by side
+
+Exit status: 0 done, 1 failed, 2 wrong usage.";
+
+/// A GPU trace analyzer: kernels, tasks and hardware counters from one ordinary run.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// A run to open in the window, and a second to compare it with
+    #[arg(value_name = "FILE", num_args = 0..=2)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    metrics: inputs::Metrics,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    Record(record::Args),
+    Report(report::Args),
+    Dump(dump::Args),
+    Counters(counters::Args),
+    Check(check::Args),
+    Doctor(doctor::Args),
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let result = match cli.command {
+        None => window::open_files(&cli.files, &cli.metrics),
+        Some(Command::Demo(args)) => demo::run(&args),
+        Some(Command::Record(args)) => record::run(&args),
+        Some(Command::Report(args)) => report::run(&args),
+        Some(Command::Dump(args)) => dump::run(&args),
+        Some(Command::Counters(args)) => counters::run(&args),
+        Some(Command::Check(args)) => check::run(&args),
+        Some(Command::Doctor(args)) => doctor::run(&args),
+    };
+    result.unwrap_or_else(|error| {
+        console::say("error", &format!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}

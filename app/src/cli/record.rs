@@ -1,0 +1,99 @@
+//! `kernscope record`
+
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use kernscope_capture::{Options, Outcome, Recording};
+use kernscope_formats::{Kind, Trace};
+
+use super::{console, window};
+use crate::analysis::Run;
+use crate::analysis::metrics::Library;
+use crate::text::quantity::{self, parse_duration};
+
+/// Run a program and capture its kernels, tasks and counters. Exits with the program's status
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kernscope record -o base.kscope --delay 10s --duration 2s -- python3 train.py")]
+pub struct Args {
+    /// The trace to write
+    #[arg(short, long, value_name = "RUN.kscope", default_value = "run.kscope")]
+    output: PathBuf,
+    /// Hardware counters in place of the default set, or `none`; `kernscope counters` lists them
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    counters: Option<Vec<String>>,
+    /// The time between hardware samples, from 2us to 100ms
+    #[arg(long, value_name = "T", default_value = "100us", value_parser = period)]
+    period: Duration,
+    /// Start sampling hardware counters this long after the program
+    #[arg(long, value_name = "T", default_value = "0", value_parser = duration)]
+    delay: Duration,
+    /// Stop sampling them after this long; the program runs on, and is still traced
+    #[arg(long, value_name = "T", value_parser = duration)]
+    duration: Option<Duration>,
+    /// Open the trace in the window afterwards
+    #[arg(long)]
+    open: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    parse_duration(text).map(|nanos| Duration::from_nanos(nanos as u64))
+}
+
+/// Beyond 100 ms, the GPU's 32-bit counters can wrap within a sample.
+fn period(text: &str) -> Result<Duration, String> {
+    let allowed = Duration::from_micros(2)..=Duration::from_millis(100);
+    Some(duration(text)?)
+        .filter(|period| allowed.contains(period))
+        .ok_or_else(|| "the period must be from 2us to 100ms".into())
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let mut options = Options::new(&args.command, &args.output);
+    options.counters = args
+        .counters
+        .as_ref()
+        .map(|names| names.iter().map(|name| name.trim().to_owned()).filter(|name| name != "none").collect());
+    (options.period, options.delay, options.duration) = (args.period, args.delay, args.duration);
+    let Outcome { status, trace, .. } = capture(&options)?;
+    console::say("kernscope", &format!("wrote {}: {}", args.output.display(), summary(&trace)));
+    if args.open {
+        let open = || {
+            let library = Library::standard()?;
+            let run = Run::new(crate::load::title(std::slice::from_ref(&args.output)), trace, &library)?;
+            window::show(library, Some(run), &[])
+        };
+        // The recording stands, so its status does too.
+        open().unwrap_or_else(|error| console::say("warning", &format!("{error:#}")));
+    }
+    Ok(ExitCode::from(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8))
+}
+
+/// Records, giving each warning once: before the run if it is known by then.
+pub fn capture(options: &Options) -> Result<Outcome> {
+    let recording = Recording::start(options)?;
+    let notes = recording.notes().to_vec();
+    console::warn(&notes);
+    let outcome = console::with_progress(|progress| recording.finish(progress))?;
+    console::warn(outcome.trace.warnings().iter().filter(|warning| notes.iter().all(|note| note.code != warning.code)));
+    Ok(outcome)
+}
+
+fn summary(trace: &Trace) -> String {
+    let count =
+        |kind| quantity::count(trace.groups().filter(|group| group.kind == kind).map(|group| group.count).sum());
+    let (length, size) =
+        (quantity::time(trace.range().duration() as f64), quantity::value(trace.byte_len() as f64, "B"));
+    format!(
+        "{} kernels, {} tasks and {} counters over {length}, in {size}",
+        count(Kind::Kernel),
+        count(Kind::Task),
+        trace.counters().len()
+    )
+}

@@ -1,0 +1,33 @@
+//! From paths to a run, the same way for every command and for the window.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use kernscope_formats::{Progress, Trace, import};
+
+use crate::analysis::Run;
+use crate::analysis::metrics::Library;
+
+/// Opens the parts of one run. A recording that is still growing or was interrupted is read from its journal.
+pub fn trace(inputs: &[PathBuf], progress: &Progress) -> Result<Trace> {
+    if let Some(path) = inputs.iter().find(|path| kernscope_capture::has_journal(path)) {
+        if inputs.len() > 1 {
+            bail!("{} is an unfinished recording: open it alone first", path.display());
+        }
+        return Ok(kernscope_capture::recover(path, progress)?);
+    }
+    let mut options = import::Options::default();
+    options.progress = progress.clone();
+    Ok(import::load(inputs, &options)?)
+}
+
+/// What to call a run: its first file, and how many others it has.
+pub fn title(inputs: &[PathBuf]) -> String {
+    let first =
+        inputs.first().map(|path| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()).unwrap_or_default();
+    if inputs.len() > 1 { format!("{first} and {} more", inputs.len() - 1) } else { first.into_owned() }
+}
+
+pub fn run(inputs: &[PathBuf], library: &Library, progress: &Progress) -> Result<Run> {
+    Ok(Run::new(title(inputs), trace(inputs, progress)?, library)?)
+}

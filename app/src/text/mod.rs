@@ -1,0 +1,5 @@
+//! Text for people and scripts: quantities, names and tables.
+
+pub mod names;
+pub mod quantity;
+pub mod table;

@@ -1,0 +1,216 @@
+//! One table, written for a terminal, a spreadsheet, a pull request or a script.
+
+use std::io::{self, Write};
+
+use serde_json::{Map, Value, json};
+use unicode_width::UnicodeWidthStr;
+
+use super::names::{elide, printable};
+use super::quantity;
+use crate::analysis::Estimate;
+
+/// The widest name in a terminal table.
+const NAME_WIDTH: usize = 64;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Json,
+    Csv,
+    Md,
+}
+
+#[derive(Clone, Debug)]
+pub enum Cell {
+    Text(String),
+    /// People get the short form, and programs the full one.
+    Name {
+        full: String,
+        short: String,
+    },
+    Count(u64),
+    Nanos(i64),
+    MeanNanos(Option<f64>),
+    /// In percent.
+    Share(Option<f64>),
+    /// A ratio less one, shown with its sign.
+    Change(Option<f64>),
+    Value(Estimate, String),
+}
+
+impl Cell {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        !matches!(self, Self::Text(_) | Self::Name { .. })
+    }
+
+    /// For people. An estimate is marked with `~`, and a value that covers only part of its row with `*`.
+    pub fn shown(&self) -> String {
+        let shown = match self {
+            Self::Text(text) | Self::Name { short: text, .. } => Some(printable(text).into_owned()),
+            Self::Count(count) => Some(quantity::count(*count)),
+            Self::Nanos(nanos) => Some(quantity::time(*nanos as f64)),
+            Self::MeanNanos(nanos) => nanos.map(quantity::time),
+            Self::Share(share) => share.map(quantity::percent),
+            Self::Change(change) => change.map(|change| format!("{:+.1} %", change * 100.0)),
+            Self::Value(estimate, unit) => estimate.value.map(|value| {
+                let (before, after) =
+                    (if estimate.is_estimated() { "~" } else { "" }, if estimate.is_partial() { "*" } else { "" });
+                format!("{before}{}{after}", quantity::value(value, &printable(unit)))
+            }),
+        };
+        shown.unwrap_or_else(|| "–".into())
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        self.exact().as_f64()
+    }
+
+    fn exact(&self) -> Value {
+        match self {
+            Self::Text(text) | Self::Name { full: text, .. } => json!(text),
+            Self::Count(count) => json!(count),
+            Self::Nanos(nanos) => json!(nanos),
+            Self::MeanNanos(number) | Self::Share(number) | Self::Change(number) => json!(number),
+            Self::Value(estimate, _) => json!(estimate.value),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Heading {
+    /// For programs, such as `total_ns`.
+    pub key: String,
+    /// For people, such as `total`.
+    pub title: String,
+}
+
+impl Heading {
+    pub fn new(key: &str, title: &str) -> Self {
+        Self { key: key.into(), title: title.into() }
+    }
+
+    pub fn plain(name: &str) -> Self {
+        Self::new(name, name)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    pub headings: Vec<Heading>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+impl Table {
+    pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        match format {
+            Format::Table => self.write_aligned(out),
+            Format::Json => write_json(&json!({ "rows": self.json_rows() }), out),
+            Format::Csv => self.write_separated(b',', out),
+            Format::Md => self.write_markdown(out),
+        }
+    }
+
+    fn is_numeric(&self, column: usize) -> bool {
+        self.rows.first().is_some_and(|row| row[column].is_numeric())
+    }
+
+    fn json_rows(&self) -> Vec<Map<String, Value>> {
+        let keyed = |row: &Vec<Cell>| {
+            self.headings.iter().zip(row).map(|(heading, cell)| (heading.key.clone(), cell.exact())).collect()
+        };
+        self.rows.iter().map(keyed).collect()
+    }
+
+    fn write_aligned(&self, out: &mut dyn Write) -> io::Result<()> {
+        let show = |cell: &Cell| {
+            if matches!(cell, Cell::Name { .. }) { elide(&cell.shown(), NAME_WIDTH).into_owned() } else { cell.shown() }
+        };
+        let titles = self.headings.iter().map(|heading| printable(&heading.title).into_owned()).collect();
+        let lines: Vec<Vec<String>> =
+            std::iter::once(titles).chain(self.rows.iter().map(|row| row.iter().map(show).collect())).collect();
+        let widths: Vec<usize> = (0..self.headings.len())
+            .map(|column| lines.iter().map(|line| line[column].width()).max().unwrap_or(0))
+            .collect();
+        for line in &lines {
+            let padded = line.iter().enumerate().map(|(column, text)| {
+                let padding = " ".repeat(widths[column] - text.width());
+                if self.is_numeric(column) { padding + text } else { format!("{text}{padding}") }
+            });
+            writeln!(out, "{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
+        }
+        Ok(())
+    }
+
+    /// CSV, or with tabs what a spreadsheet takes from the clipboard.
+    pub fn write_separated(&self, separator: u8, out: &mut dyn Write) -> io::Result<()> {
+        // A spreadsheet would run text that starts like a formula.
+        let inert = |text: &str| {
+            format!("{}{}", if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" }, printable(text))
+        };
+        let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
+        writer.write_record(self.headings.iter().map(|heading| inert(&heading.key)))?;
+        for row in &self.rows {
+            writer.write_record(row.iter().map(|cell| match cell.exact() {
+                Value::String(text) => inert(&text),
+                Value::Null => String::new(),
+                number => number.to_string(),
+            }))?;
+        }
+        out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
+    }
+
+    fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut line = |cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | "));
+        line(self.headings.iter().map(|heading| markdown(&heading.title)).collect())?;
+        line(
+            (0..self.headings.len()).map(|column| if self.is_numeric(column) { "--:" } else { ":--" }.into()).collect(),
+        )?;
+        self.rows.iter().try_for_each(|row| line(row.iter().map(|cell| markdown(&cell.shown())).collect()))
+    }
+}
+
+/// Text that Markdown shows as it is.
+pub fn markdown(text: &str) -> String {
+    let escape = |c: char| match c {
+        '<' => "&lt;".into(),
+        '>' => "&gt;".into(),
+        '&' => "&amp;".into(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '@' | '#' | '!' => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    printable(text).chars().map(escape).collect()
+}
+
+pub fn write_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn written(format: Format) -> String {
+        let rows = ["=1+1", "a|b<script>", "x\x1b[31m,\"y\""]
+            .map(|name| vec![Cell::text(name), Cell::Nanos(-1500), Cell::Share(None)]);
+        let (headings, mut out) = (["name", "time", "share"].map(Heading::plain).into(), Vec::new());
+        Table { headings, rows: rows.into() }.write(format, &mut out).unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn names_stay_text_in_every_format() {
+        assert_eq!(
+            written(Format::Csv),
+            "name,time,share\n'=1+1,-1500,\na|b<script>,-1500,\n\"x\\u{1b}[31m,\"\"y\"\"\",-1500,\n"
+        );
+        assert!(written(Format::Md).contains("| a\\|b&lt;script&gt; | -1.500 µs | – |"));
+        assert!(!written(Format::Table).contains('\x1b'));
+        assert!(written(Format::Json).contains("\"share\": null"));
+    }
+}

@@ -1,0 +1,34 @@
+//! Compiles `src/collector` a second time, as the shared library that the recorder embeds.
+//!
+//! Cargo cannot yet depend on a library as an artifact, so this runs rustc itself, and the collector uses no crates.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=src/collector");
+    println!("cargo::rerun-if-changed=src/journal/layout.rs");
+    println!("cargo::rustc-check-cfg=cfg(collector)");
+    let (out, source) =
+        (PathBuf::from(env::var("OUT_DIR")?), PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("src"));
+    let (layout, collector) = (source.join("journal/layout.rs"), source.join("collector/mod.rs"));
+    let root = out.join("collector.rs");
+    fs::write(
+        &root,
+        format!(
+            "mod journal {{ pub(crate) use crate::layout; }}\n#[path = {layout:?}] mod layout;\n#[path = {collector:?}] mod collector;\n"
+        ),
+    )?;
+
+    let mut rustc = Command::new(env::var("RUSTC")?);
+    rustc.arg(&root).arg("-o").arg(out.join("libkernscope_collector.so")).args(["--target", &env::var("TARGET")?]);
+    rustc.args(["--crate-type=cdylib", "--crate-name=kernscope_collector", "--edition=2024", "--cfg=collector"]);
+    rustc.args(["--cap-lints=allow", "-Copt-level=3", "-Ccodegen-units=1", "-Clto", "-Cstrip=symbols"]);
+    // The program keeps pointers into the library, so `dlclose` must leave it loaded.
+    rustc.arg("-Clink-arg=-Wl,-z,nodelete");
+    if let Ok(linker) = env::var("RUSTC_LINKER") {
+        rustc.arg(format!("-Clinker={linker}"));
+    }
+    if rustc.status()?.success() { Ok(()) } else { Err("the collector did not compile".into()) }
+}

@@ -1,0 +1,156 @@
+//! CUDA, through CUPTI's activity API. The driver loads us when the program initialises it.
+
+pub mod activity;
+pub mod devices;
+mod library;
+
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use self::activity::{Activity, Name};
+use self::library::Cupti;
+use super::sys::{self, c_bytes};
+use super::{contained, lock, process};
+use crate::journal::layout::{DefineDevice, Subject, about};
+
+/// CUPTI hands over only buffers in which every record is complete, so both bound what a killed program loses.
+const FLUSH_PERIOD: Duration = Duration::from_millis(200);
+const BUFFER_BYTES: std::ops::RangeInclusive<usize> = 2 << 10..=256 << 10;
+const FORCED: u32 = 1;
+
+struct Tracer {
+    cupti: Cupti,
+    pid: u32,
+    names: Mutex<BTreeMap<Vec<u8>, u32>>,
+    /// Set once the program exits. It is held while flushing, so that no flush meets the driver's teardown.
+    stopped: Mutex<bool>,
+    devices: OnceLock<()>,
+    delivered: AtomicUsize,
+    buffer_bytes: AtomicUsize,
+}
+
+static TRACER: OnceLock<Tracer> = OnceLock::new();
+
+/// Always reports success: a failure of ours must not fail the program's `cuInit`.
+#[cfg_attr(collector, unsafe(no_mangle))]
+#[allow(non_snake_case)]
+pub extern "C" fn InitializeInjection() -> c_int {
+    contained(|| {
+        if TRACER.get().is_none() && process::attach("CUDA") {
+            start().unwrap_or_else(|(code, message)| process::problem(code, 1, &message));
+        }
+    });
+    1
+}
+
+fn start() -> Result<(), library::Failure> {
+    let cupti = Cupti::load()?;
+    let tracer = Tracer {
+        cupti,
+        pid: std::process::id(),
+        names: Mutex::default(),
+        stopped: Mutex::default(),
+        devices: OnceLock::new(),
+        delivered: AtomicUsize::new(0),
+        buffer_bytes: AtomicUsize::new(*BUFFER_BYTES.start()),
+    };
+    let tracer = TRACER.get_or_init(|| tracer);
+    tracer.cupti.enable(buffer_requested, buffer_completed)?;
+    process::fact(about::PROCESS, 0, "cuda", b"tracing");
+    sys::atexit(at_exit);
+    sys::spawn_quietly("kernscope-flush", move || {
+        loop {
+            std::thread::sleep(FLUSH_PERIOD);
+            let stopped = lock(&tracer.stopped);
+            if *stopped {
+                break;
+            }
+            contained(|| tracer.flush(0));
+        }
+    });
+    Ok(())
+}
+
+extern "C" fn at_exit() {
+    // A forked child inherits this handler, but not the driver.
+    if let Some(tracer) = TRACER.get().filter(|tracer| tracer.pid == std::process::id()) {
+        contained(|| {
+            let mut stopped = lock(&tracer.stopped);
+            *stopped = true;
+            tracer.flush(FORCED);
+            process::fact(about::PROCESS, 0, "cuda_flushed", b"");
+        });
+    }
+}
+
+impl Tracer {
+    fn flush(&self, flags: u32) {
+        // The driver answers only once `cuInit` has returned, which is after we are loaded.
+        if self.devices.get().is_none()
+            && let Some(devices) = devices::Driver::loaded().and_then(|driver| driver.devices())
+        {
+            self.devices.get_or_init(|| devices.iter().enumerate().for_each(define_device));
+        }
+        self.cupti.flush(flags);
+        // Buffers are sized to fill in a fraction of a period, so that one unfinished kernel holds back little.
+        let bytes = (self.delivered.swap(0, Ordering::Relaxed) / 4).clamp(*BUFFER_BYTES.start(), *BUFFER_BYTES.end());
+        self.buffer_bytes.store(bytes.next_multiple_of(8), Ordering::Relaxed);
+    }
+
+    fn name(&self, text: &[u8]) -> u32 {
+        let mut names = lock(&self.names);
+        names.get(text).copied().unwrap_or_else(|| *names.entry(text.to_vec()).or_insert(process::define_name(text)))
+    }
+
+    fn record(&self, activity: Activity) {
+        match activity {
+            Activity::Call { domain, function, record } => {
+                process::write(Subject::named(self.name(self.cupti.function_name(domain, function))), record);
+            }
+            Activity::Work { device, name, record } => {
+                let name = match name {
+                    Name::Fixed(name) => name.as_bytes(),
+                    // SAFETY: CUPTI keeps a kernel's name for the life of the process.
+                    Name::At(address) => unsafe { c_bytes(std::ptr::with_exposed_provenance(address)) },
+                };
+                process::write(Subject { domain: device, name: self.name(name) }, record);
+            }
+        }
+    }
+}
+
+fn define_device((ordinal, device): (usize, &devices::Description)) {
+    let number = devices::FIRST_NUMBER + ordinal as u32;
+    process::define(
+        &[device.uuid.as_bytes(), b"NVIDIA", device.name.as_bytes()],
+        Subject::named(number),
+        DefineDevice {},
+    );
+    device.facts().for_each(|(about, key, value)| process::fact(about, number, key, value.as_bytes()));
+}
+
+extern "C" fn buffer_requested(buffer: &mut *mut u64, bytes: &mut usize, max_records: &mut usize) {
+    let size = TRACER.get().map_or(0, |tracer| tracer.buffer_bytes.load(Ordering::Relaxed));
+    (*buffer, *bytes, *max_records) = (Box::into_raw(vec![0_u64; size / 8].into_boxed_slice()).cast(), size, 0);
+}
+
+unsafe extern "C" fn buffer_completed(context: usize, stream: u32, buffer: *mut u64, bytes: usize, valid: usize) {
+    let Some(tracer) = TRACER.get().filter(|_| !buffer.is_null()) else { return };
+    // SAFETY: this is a buffer from `buffer_requested`, with its size, and CUPTI is done with it.
+    let mut buffer = unsafe { Box::from_raw(std::ptr::slice_from_raw_parts_mut(buffer, bytes / 8)) };
+    contained(|| {
+        tracer.delivered.fetch_add(valid, Ordering::Relaxed);
+        tracer
+            .cupti
+            .records(&mut buffer, valid)
+            .filter_map(Activity::decode)
+            .for_each(|activity| tracer.record(activity));
+        match tracer.cupti.dropped(context, stream) {
+            0 => {}
+            dropped => process::problem("cuda_records_dropped", dropped, "CUPTI had no room for some kernels or calls"),
+        }
+    });
+}

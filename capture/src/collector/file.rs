@@ -1,0 +1,212 @@
+//! One process's journal file, handed out in mapped chunks.
+//!
+//! No descriptor is kept, since a program may close it and reuse its number. The header's mapping alone keeps the
+//! file's lock, which so lasts exactly as long as the process.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::thread::Thread;
+
+use super::{clock, lock, sys};
+use crate::journal::layout::{EXTENSION, FILE_MAGIC, FileHeader, VERSION};
+
+/// Chunks double up to this size, and from then on are prepared by a thread of their own.
+const LARGE: usize = 2 << 20;
+const SPARE_CHUNKS: usize = 6;
+/// Past this much mapped memory, chunks stay at `SMALL`. A thousand threads then fit in 64 MiB.
+const BUDGET: usize = 40 << 20;
+const SMALL: usize = 16 << 10;
+
+/// A writable, shared view of part of the file.
+pub struct Mapping {
+    pub start: *mut u64,
+    pub bytes: usize,
+}
+
+// SAFETY: a mapping is plain memory with one owner.
+unsafe impl Send for Mapping {}
+// SAFETY: the only shared mapping is the header, and the only field written there is atomic.
+unsafe impl Sync for Mapping {}
+
+impl Mapping {
+    /// Takes the disk space first: a full disk under a mapping would be a SIGBUS in the program.
+    fn reserve(file: &File, offset: u64, bytes: usize) -> io::Result<Self> {
+        let mut limit = [u64::MAX; 2];
+        sys::getrlimit(sys::RLIMIT_FSIZE, &mut limit);
+        if offset + bytes as u64 > limit[0] {
+            // Asking would raise SIGXFSZ.
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        loop {
+            match sys::posix_fallocate(file.as_raw_fd(), offset as i64, bytes as i64) {
+                0 => break,
+                code if io::Error::from_raw_os_error(code).kind() == io::ErrorKind::Interrupted => {}
+                code => return Err(io::Error::from_raw_os_error(code)),
+            }
+        }
+        let (anywhere, file) = (std::ptr::null_mut(), file.as_raw_fd());
+        // SAFETY: a new mapping at an address of the system's choice.
+        let start = unsafe { sys::mmap(anywhere, bytes, sys::PROT_READ_WRITE, sys::MAP_SHARED, file, offset as i64) };
+        if start as isize == -1 {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: the range was just mapped. An old kernel refuses, and the writer then takes the faults.
+        unsafe { sys::madvise(start, bytes, sys::MADV_POPULATE_WRITE) };
+        Ok(Self { start: start.cast(), bytes })
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: this is the mapping's only owner.
+        unsafe { sys::munmap(self.start.cast(), self.bytes) };
+    }
+}
+
+#[derive(Default)]
+struct Pool {
+    spare: Vec<Mapping>,
+    retired: Vec<Mapping>,
+}
+
+pub struct Journal {
+    path: PathBuf,
+    header: Mapping,
+    end: AtomicU64,
+    mapped: AtomicUsize,
+    writers: AtomicU32,
+    pool: Mutex<Pool>,
+    preparer: OnceLock<Option<Thread>>,
+}
+
+impl Journal {
+    pub fn create(folder: &Path) -> io::Result<Arc<Self>> {
+        let (pid, clocks) = (std::process::id(), clock::pair());
+        // The time keeps apart the programs that one process executes, and reused process ids.
+        let path = folder.join(format!("{:016x}-{pid}.{EXTENSION}", clocks.monotonic));
+        let file = File::options().read(true).write(true).create_new(true).mode(0o600).open(&path)?;
+        // Shared, so that a reader's probe never makes it fail for long; unlockable file systems still record.
+        file.lock_shared().ok();
+        let header = Mapping::reserve(&file, 0, sys::getpagesize() as usize)?;
+
+        let mut program = [0; 64];
+        let name = std::fs::read("/proc/self/comm").unwrap_or_default();
+        program.iter_mut().zip(name.trim_ascii_end()).for_each(|(slot, &byte)| *slot = byte);
+        let fields = FileHeader { magic: FILE_MAGIC, version: VERSION, dropped: 0, pid: pid.into(), clocks, program };
+        // SAFETY: the mapping is a page long and aligned.
+        unsafe { header.start.cast::<FileHeader>().write(fields) };
+        Ok(Arc::new(Self {
+            path,
+            end: AtomicU64::new(header.bytes as u64),
+            header,
+            mapped: AtomicUsize::new(0),
+            writers: AtomicU32::new(0),
+            pool: Mutex::default(),
+            preparer: OnceLock::new(),
+        }))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn next_writer(&self) -> u32 {
+        self.writers.fetch_add(1, Relaxed) + 1
+    }
+
+    pub fn count_dropped(&self) {
+        // SAFETY: the header is mapped while `self` lives, and this field is only ever touched atomically.
+        unsafe { AtomicU64::from_ptr(&raw mut (*self.header.start.cast::<FileHeader>()).dropped) }
+            .fetch_add(1, Relaxed);
+    }
+
+    /// In a forked child, lets go of the parent's lock.
+    ///
+    /// # Safety
+    /// The journal is never used or dropped again.
+    pub unsafe fn disown(&self) {
+        // SAFETY: the caller's promise.
+        unsafe { sys::munmap(self.header.start.cast(), self.header.bytes) };
+    }
+
+    /// A zeroed chunk of at least `needed` bytes, for a writer whose last one had `previous`.
+    pub fn acquire(self: &Arc<Self>, previous: usize, needed: usize) -> Option<Mapping> {
+        let least = needed.next_multiple_of(self.header.bytes);
+        let wanted = (previous * 2).min(LARGE).max(least);
+        if wanted == LARGE {
+            let spare = self.pool.try_lock().ok().and_then(|mut pool| pool.spare.pop());
+            self.wake_preparer();
+            if spare.is_some() {
+                return spare;
+            }
+        }
+        let affordable = self.mapped.load(Relaxed) + wanted <= BUDGET;
+        let bytes = if affordable { wanted } else { SMALL.next_multiple_of(self.header.bytes).max(least) };
+        self.allocate(bytes).or_else(|| self.allocate(least))
+    }
+
+    /// Takes back a chunk. Its pages stay in the file, and leave the process's resident memory.
+    pub fn retire(&self, chunk: Mapping) {
+        if chunk.bytes == LARGE
+            && self.preparer.get().is_some_and(Option::is_some)
+            && let Ok(mut pool) = self.pool.try_lock()
+            && pool.retired.len() < SPARE_CHUNKS
+        {
+            return pool.retired.push(chunk);
+        }
+        self.mapped.fetch_sub(chunk.bytes, Relaxed);
+    }
+
+    fn allocate(&self, bytes: usize) -> Option<Mapping> {
+        // Aligned large chunks can be backed by large folios, which fault in far faster.
+        let aligned = |end: u64| if bytes == LARGE { end.next_multiple_of(LARGE as u64) } else { end };
+        let file = File::options().read(true).write(true).open(&self.path).ok()?;
+        let before = self.end.fetch_update(Relaxed, Relaxed, |end| Some(aligned(end) + bytes as u64)).ok()?;
+        let chunk = Mapping::reserve(&file, aligned(before), bytes).ok();
+        if chunk.is_some() {
+            self.mapped.fetch_add(bytes, Relaxed);
+        } else {
+            self.end.compare_exchange(aligned(before) + bytes as u64, before, Relaxed, Relaxed).ok();
+        }
+        chunk
+    }
+
+    fn wake_preparer(self: &Arc<Self>) {
+        let thread = self.preparer.get_or_init(|| {
+            let journal = Arc::downgrade(self);
+            sys::spawn_quietly("kernscope-pages", move || Self::prepare(&journal))
+        });
+        thread.iter().for_each(Thread::unpark);
+    }
+
+    /// Keeps page faults and unmapping off the busy threads.
+    fn prepare(journal: &Weak<Self>) {
+        while let Some(journal) = journal.upgrade() {
+            let (retired, spare) = {
+                let mut pool = lock(&journal.pool);
+                (pool.retired.pop(), pool.spare.len())
+            };
+            let had_retired = retired.map(|chunk| journal.mapped.fetch_sub(chunk.bytes, Relaxed)).is_some();
+            let wanted = spare < SPARE_CHUNKS && journal.mapped.load(Relaxed) + LARGE <= BUDGET;
+            match wanted.then(|| journal.allocate(LARGE)).flatten() {
+                Some(chunk) => lock(&journal.pool).spare.push(chunk),
+                None if had_retired => {}
+                None => {
+                    drop(journal);
+                    std::thread::park();
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        self.preparer.get().into_iter().flatten().for_each(Thread::unpark);
+    }
+}

@@ -1,0 +1,149 @@
+//! The recorded process's journal, each thread's writer, and what happens to both at a `fork`.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use super::file::Journal;
+use super::fork_lock::ForkLock;
+use super::writer::{Source, Writer, encoded};
+use super::{clock, sys};
+use crate::journal::layout::*;
+
+static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
+/// Made at the first event, so that a child which records nothing leaves no file. It is never freed.
+static JOURNAL: AtomicPtr<Arc<Journal>> = AtomicPtr::new(std::ptr::null_mut());
+static DEFINITIONS: ForkLock<Definitions> = ForkLock::new(Definitions { records: Vec::new(), failed: false });
+static NAMES: AtomicU32 = AtomicU32::new(1);
+static DOMAINS: AtomicU32 = AtomicU32::new(1);
+
+struct Definitions {
+    /// Written again at the start of a forked child's journal.
+    records: Vec<u64>,
+    failed: bool,
+}
+
+pub struct ThisProcess;
+
+pub struct ThreadState {
+    pub writer: Writer<ThisProcess>,
+    /// ITT tasks that began during a pause and are still open.
+    pub hidden_tasks: Cell<u32>,
+}
+
+struct CloseOnExit;
+
+impl Drop for CloseOnExit {
+    fn drop(&mut self) {
+        with_thread(|thread| thread.writer.close());
+    }
+}
+
+thread_local! {
+    static THREAD: ThreadState = const { ThreadState { writer: Writer::new(ThisProcess), hidden_tasks: Cell::new(0) } };
+    static CLOSE_ON_EXIT: CloseOnExit = const { CloseOnExit };
+}
+
+impl Source for ThisProcess {
+    fn journal(&self) -> Option<Arc<Journal>> {
+        CLOSE_ON_EXIT.try_with(|_| ()).ok();
+        current().or_else(|| {
+            let mut definitions = DEFINITIONS.lock();
+            current().or_else(|| open(&mut definitions))
+        })
+    }
+}
+
+fn current() -> Option<Arc<Journal>> {
+    // SAFETY: the pointer is null or comes from a box that is never freed.
+    unsafe { JOURNAL.load(Ordering::Acquire).as_ref() }.cloned()
+}
+
+fn open(definitions: &mut Definitions) -> Option<Arc<Journal>> {
+    let folder = FOLDER.get()?.as_ref().filter(|_| !definitions.failed)?;
+    let journal = Journal::create(folder).inspect_err(|_| definitions.failed = true).ok()?;
+    if !definitions.records.is_empty() {
+        let writer = Writer::new(journal.clone());
+        writer.write_encoded(&definitions.records);
+        writer.close();
+    }
+    JOURNAL.store(Box::into_raw(Box::new(journal.clone())), Ordering::Release);
+    Some(journal)
+}
+
+/// Notes that the program uses `api`. Returns whether a recorder is present.
+pub fn attach(api: &str) -> bool {
+    let folder = FOLDER.get_or_init(|| {
+        clock::use_cycles(std::env::var_os(CYCLES_VARIABLE).is_some_and(|value| value == "1"));
+        sys::pthread_atfork(before_fork, in_parent, in_child);
+        std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from)
+    });
+    define(&[b"api", api.as_bytes()], Subject::NONE, Fact { about: about::PROCESS });
+    folder.is_some()
+}
+
+extern "C" fn before_fork() {
+    DEFINITIONS.before_fork();
+}
+
+extern "C" fn in_parent() {
+    // SAFETY: `before_fork` ran on this thread.
+    unsafe { DEFINITIONS.after_fork() };
+}
+
+extern "C" fn in_child() {
+    with_thread(|thread| thread.writer.forget());
+    // SAFETY: this is the child's only thread, and it has just let go of the parent's journal.
+    unsafe {
+        JOURNAL.swap(std::ptr::null_mut(), Ordering::AcqRel).as_ref().inspect(|journal| journal.disown());
+        DEFINITIONS.after_fork();
+    }
+}
+
+#[inline(always)]
+pub fn with_thread<T>(work: impl FnOnce(&ThreadState) -> T) -> T {
+    THREAD.with(work)
+}
+
+#[inline(always)]
+pub fn write(subject: Subject, payload: impl Payload) {
+    with_thread(|thread| thread.writer.write(subject, payload));
+}
+
+pub fn write_with(texts: &[&[u8]], subject: Subject, payload: impl Payload) {
+    with_thread(|thread| thread.writer.write_with(texts, subject, payload));
+}
+
+/// Writes a record that later ones refer to, and keeps it for forked children.
+pub fn define(texts: &[&[u8]], subject: Subject, payload: impl Payload) {
+    let records = encoded(texts, subject, payload);
+    with_thread(|thread| thread.writer.write_encoded(&records));
+    DEFINITIONS.lock().records.extend(records);
+}
+
+/// A number that nothing else in this process has, for a name, a counter or a device.
+pub fn next_number() -> u32 {
+    NAMES.fetch_add(1, Ordering::Relaxed)
+}
+
+pub fn define_name(text: &[u8]) -> u32 {
+    let name = next_number();
+    define(&[text], Subject::named(name), DefineName {});
+    name
+}
+
+/// Past 65,535 domains, further ones go without a name.
+pub fn define_domain(text: &[u8]) -> u16 {
+    let Ok(domain) = u16::try_from(DOMAINS.fetch_add(1, Ordering::Relaxed)) else { return 0 };
+    define(&[text], Subject { domain, name: INLINE }, DefineDomain {});
+    domain
+}
+
+pub fn fact(about: u64, number: u32, key: &str, value: &[u8]) {
+    write_with(&[key.as_bytes(), value], Subject::named(number), Fact { about });
+}
+
+pub fn problem(code: &str, count: u64, message: &str) {
+    write_with(&[code.as_bytes(), message.as_bytes()], Subject::NONE, Problem { count });
+}

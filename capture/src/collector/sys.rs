@@ -1,0 +1,93 @@
+//! The few C library calls that std does not offer, for 64-bit Linux.
+
+use std::ffi::{CStr, c_char, c_int, c_long, c_void};
+
+pub const CLOCK_REALTIME: c_int = 0;
+pub const CLOCK_MONOTONIC_RAW: c_int = 4;
+pub const PROT_READ_WRITE: c_int = 3;
+pub const MAP_SHARED: c_int = 1;
+pub const MADV_POPULATE_WRITE: c_int = 23;
+pub const RTLD_NOW: c_int = 2;
+pub const RTLD_NOLOAD: c_int = 4;
+pub const RLIMIT_FSIZE: c_int = 1;
+const SIG_SETMASK: c_int = 2;
+const PR_GET_NAME: c_int = 16;
+
+/// `Dl_info`.
+#[repr(C)]
+pub struct SymbolInfo {
+    pub file: *const c_char,
+    pub base: *const c_void,
+    pub symbol: *const c_char,
+    pub address: *const c_void,
+}
+
+unsafe extern "C" {
+    pub safe fn clock_gettime(clock: c_int, time: &mut [c_long; 2]) -> c_int;
+    pub safe fn getrlimit(resource: c_int, limits: &mut [u64; 2]) -> c_int;
+    pub safe fn getpagesize() -> c_int;
+    pub safe fn gettid() -> c_int;
+    pub safe fn posix_fallocate(file: c_int, offset: i64, len: i64) -> c_int;
+    pub safe fn atexit(handler: extern "C" fn()) -> c_int;
+    pub safe fn pthread_atfork(prepare: extern "C" fn(), parent: extern "C" fn(), child: extern "C" fn()) -> c_int;
+    pub safe fn dladdr(address: usize, info: &mut SymbolInfo) -> c_int;
+    pub fn mmap(at: *mut c_void, len: usize, protection: c_int, flags: c_int, file: c_int, offset: i64) -> *mut c_void;
+    pub fn munmap(at: *mut c_void, len: usize) -> c_int;
+    pub fn madvise(at: *mut c_void, len: usize, advice: c_int) -> c_int;
+    pub fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
+    pub fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
+    fn prctl(option: c_int, ...) -> c_int;
+    safe fn pthread_sigmask(how: c_int, set: &[u64; 16], old: &mut [u64; 16]) -> c_int;
+    safe fn __errno_location() -> *mut c_int;
+}
+
+/// Puts `errno` back when dropped.
+pub struct KeepErrno(c_int);
+
+impl KeepErrno {
+    pub fn new() -> Self {
+        // SAFETY: the C library returns this thread's own, always valid, variable.
+        Self(unsafe { *__errno_location() })
+    }
+}
+
+impl Drop for KeepErrno {
+    fn drop(&mut self) {
+        // SAFETY: as in `new`.
+        unsafe { *__errno_location() = self.0 };
+    }
+}
+
+pub fn thread_name() -> [u8; 16] {
+    let mut name = [0; 16];
+    // SAFETY: the call writes at most 16 bytes.
+    unsafe { prctl(PR_GET_NAME, name.as_mut_ptr()) };
+    name
+}
+
+/// Starts a thread with every signal blocked, so that it never takes one that is meant for the program.
+pub fn spawn_quietly(name: &str, work: impl FnOnce() + Send + 'static) -> Option<std::thread::Thread> {
+    let mut old = [0; 16];
+    pthread_sigmask(SIG_SETMASK, &[u64::MAX; 16], &mut old);
+    let thread = std::thread::Builder::new().name(name.into()).spawn(work);
+    pthread_sigmask(SIG_SETMASK, &old, &mut [0; 16]);
+    thread.ok().map(|handle| handle.thread().clone())
+}
+
+/// The bytes of a C string; none for a null pointer.
+///
+/// # Safety
+/// `text` is null, or ends in a zero byte and outlives `'a`.
+pub unsafe fn c_bytes<'a>(text: *const c_char) -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    if text.is_null() { &[] } else { unsafe { CStr::from_ptr(text) }.to_bytes() }
+}
+
+/// Looks up a function.
+///
+/// # Safety
+/// `library` came from `dlopen`, and `F` is the function's pointer type.
+pub unsafe fn function<F: Copy>(library: *mut c_void, name: &CStr) -> Option<F> {
+    // SAFETY: the caller's promise; a null result becomes `None`.
+    unsafe { std::mem::transmute_copy(&dlsym(library, name.as_ptr())) }
+}

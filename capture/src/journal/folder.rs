@@ -1,0 +1,127 @@
+//! The folder `RUN.kscope.journal`, which exists from the start of a recording until its trace is saved.
+
+use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use kernscope_formats::{Builder, Progress, Trace};
+
+use super::layout::EXTENSION;
+use super::replay;
+use crate::{Error, Result};
+
+/// A warning's code and message, for a trace that is not that of a recording which ran to its end.
+type Note<'a> = Option<(&'a str, &'a str)>;
+
+const RECOVERED: Note =
+    Some(("recovered", "the recording was interrupted, and this trace was recovered from its journal"));
+
+pub struct Folder {
+    path: PathBuf,
+    output: PathBuf,
+}
+
+/// Whether `path` is a recording that is still running or was interrupted, or is the journal of one.
+pub fn has_journal(path: &Path) -> bool {
+    Folder::of(path).files().is_ok_and(|files| !files.is_empty())
+}
+
+/// Opens the journal of `path`.
+///
+/// If nothing writes to it any more, its trace is saved as `path` and the journal is removed. Otherwise the trace
+/// holds the events so far, and the recording is not disturbed.
+pub fn recover(path: &Path, progress: &Progress) -> Result<Trace> {
+    let folder = Folder::of(path);
+    if folder.writers() > 0 {
+        let note = ("still_recording", "the recording is still running: these are the events so far");
+        return Ok(folder.build(Builder::temporary()?, Some(note), progress)?);
+    }
+    match Builder::create(&folder.output) {
+        Ok(builder) => folder.save(builder, RECOVERED, progress),
+        // A read-only place can still be looked at.
+        Err(_) => Ok(folder.build(Builder::temporary()?, RECOVERED, progress)?),
+    }
+}
+
+impl Folder {
+    /// `path` is a trace's name, or its journal's.
+    pub fn of(path: &Path) -> Self {
+        let is_journal = path.extension().is_some_and(|extension| extension == EXTENSION) && path.is_dir();
+        let output = if is_journal { path.with_extension("") } else { path.to_owned() };
+        Self { path: output.with_added_extension(EXTENSION), output }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Makes the folder, private to the user. An interrupted recording that is in the way is saved first, under
+    /// the name that is returned.
+    pub fn create(&self) -> Result<Option<PathBuf>> {
+        let mut rescued = None;
+        if self.writers() > 0 {
+            return Err(Error::InUse(self.output.clone()));
+        } else if has_journal(&self.output) {
+            let mut names = (1..).map(|number| self.output.with_extension(format!("recovered-{number}.kscope")));
+            let name = names.find(|name| !name.exists()).unwrap_or_default();
+            self.save(Builder::create(&name)?, RECOVERED, &Progress::default())?;
+            rescued = Some(name);
+        } else {
+            fs::remove_dir(&self.path).ok();
+        }
+        // Fails if anything has the name, such as another user's link.
+        fs::DirBuilder::new().mode(0o700).create(&self.path).map_err(Error::io("create", &self.path))?;
+        Ok(rescued)
+    }
+
+    /// The journals, oldest first.
+    pub fn files(&self) -> std::io::Result<Vec<PathBuf>> {
+        let mut files: Vec<PathBuf> =
+            fs::read_dir(&self.path)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
+        files.retain(|file| file.extension().is_some_and(|extension| extension == EXTENSION) && file.is_file());
+        files.sort();
+        Ok(files)
+    }
+
+    /// How many journals are held by a living process.
+    pub fn writers(&self) -> usize {
+        let held = |file: &PathBuf| {
+            File::open(file).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+        };
+        self.files().unwrap_or_default().iter().filter(|file| held(file)).count()
+    }
+
+    fn build(&self, builder: Builder, note: Note, progress: &Progress) -> kernscope_formats::Result<Trace> {
+        let mut builder = builder.with_progress(progress);
+        let files = self.files().map_err(kernscope_formats::Error::io("read", &self.path))?;
+        if let Some((code, message)) = note {
+            builder.warn(code, 1, || message.into());
+        }
+        replay::run(&files, &mut builder, progress)?;
+        builder.finish()
+    }
+
+    /// Builds the trace, and only then removes the journal.
+    pub fn save(&self, builder: Builder, note: Note, progress: &Progress) -> Result<Trace> {
+        let trace = self.build(builder, note, progress).map_err(|cause| self.not_saved(cause))?;
+        self.remove();
+        Ok(trace)
+    }
+
+    pub fn not_saved(&self, cause: kernscope_formats::Error) -> Error {
+        match cause {
+            kernscope_formats::Error::Io { .. } => {
+                Error::NotSaved { output: self.output.clone(), journal: self.path.clone(), cause: cause.into() }
+            }
+            cause => cause.into(),
+        }
+    }
+
+    /// Renames first: half a journal must never be taken for a recording and built over the whole trace.
+    pub fn remove(&self) {
+        let discarded = self.path.with_added_extension(format!("{}.old", std::process::id()));
+        if fs::rename(&self.path, &discarded).is_ok() {
+            fs::remove_dir_all(discarded).ok();
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! The journal's bytes, shared by the collector and the reader. `docs/journal-format.md` describes them.
+//!
+//! ```text
+//! file:   header page | chunk | chunk | ...       each starts on a multiple of 4,096; unused space is zero
+//! chunk:  chunk header | record | record | ... | zeros
+//! record: head word | payload words              the head is stored last, and publishes the record
+//! head:   tag u8 | payload words u8 | domain u16 | name u32
+//! ```
+
+pub const FILE_MAGIC: u64 = u64::from_le_bytes(*b"KSJOURNL");
+pub const CHUNK_MAGIC: u64 = u64::from_le_bytes(*b"KSCHUNK\0");
+pub const VERSION: u64 = 1;
+pub const BLOCK: usize = 4096;
+pub const EXTENSION: &str = "journal";
+
+/// Tells the collector which folder to write in.
+pub const FOLDER_VARIABLE: &str = "KERNSCOPE_JOURNAL";
+/// `1` if the cycle counter is steady and the same on every core.
+pub const CYCLES_VARIABLE: &str = "KERNSCOPE_CYCLE_CLOCK";
+/// The CUPTI library to load where the program has none.
+pub const CUPTI_VARIABLE: &str = "KERNSCOPE_CUPTI";
+
+/// Set in a time that is `CLOCK_MONOTONIC_RAW` nanoseconds. Without it, a time is a cycle count.
+pub const NANOS: u64 = 1 << 63;
+
+/// The name of a record that is named by the text before it.
+pub const INLINE: u32 = 0;
+/// The name of a task that began while collection was paused. It only keeps the nesting right.
+pub const HIDDEN: u32 = u32::MAX;
+
+/// The clocks, read together.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Clocks {
+    pub cycles: u64,
+    pub monotonic: u64,
+    pub realtime: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FileHeader {
+    pub magic: u64,
+    pub version: u64,
+    /// Events that could not be written.
+    pub dropped: u64,
+    pub pid: u64,
+    pub clocks: Clocks,
+    pub program: [u8; 64],
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ChunkHeader {
+    /// Stored last.
+    pub magic: u64,
+    pub bytes: u64,
+    /// The same for all chunks of one thread, even if the system reuses its id.
+    pub writer: u32,
+    pub sequence: u32,
+    pub tid: u32,
+    /// 1 if this writer dropped events since its last chunk.
+    pub after_loss: u32,
+    pub clocks: Clocks,
+    pub thread: [u8; 16],
+}
+
+/// Who a record is about. What the two numbers mean depends on the record.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Subject {
+    pub domain: u16,
+    pub name: u32,
+}
+
+impl Subject {
+    pub const NONE: Self = Self { domain: 0, name: INLINE };
+
+    pub const fn named(name: u32) -> Self {
+        Self { domain: 0, name }
+    }
+}
+
+#[inline(always)]
+pub const fn head(tag: u8, words: usize, subject: Subject) -> u64 {
+    tag as u64 | (words as u64) << 8 | (subject.domain as u64) << 16 | (subject.name as u64) << 32
+}
+
+pub const fn split_head(head: u64) -> (u8, usize, Subject) {
+    (head as u8, (head >> 8) as u8 as usize, Subject { domain: (head >> 16) as u16, name: (head >> 32) as u32 })
+}
+
+/// Text for the next record of another type. Its name is its length in bytes; domain 1 continues the text before.
+pub const TEXT: u8 = 1;
+/// The bytes in one text record.
+pub const TEXT_PIECE: usize = 255 * 8;
+/// Longer text is cut.
+pub const MAX_TEXT: usize = 64 << 10;
+
+/// A record with a fixed number of words.
+pub trait Payload: Copy {
+    const TAG: u8;
+    type Words: AsRef<[u64]>;
+
+    fn words(self) -> Self::Words;
+}
+
+macro_rules! records {
+    ($($(#[$doc:meta])* $name:ident = $tag:literal { $($field:ident),* })*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Copy, Debug, Default)]
+            pub struct $name { $(pub $field: u64),* }
+
+            impl Payload for $name {
+                const TAG: u8 = $tag;
+                type Words = [u64; <[&str]>::len(&[$(stringify!($field)),*])];
+
+                #[inline(always)]
+                fn words(self) -> Self::Words {
+                    [$(self.$field),*]
+                }
+            }
+        )*
+
+        #[derive(Clone, Copy, Debug)]
+        pub enum Record { $($name($name)),* }
+
+        impl Record {
+            /// `None` for an unknown tag or too few words. More words are allowed, so that a record can grow.
+            #[inline]
+            pub fn decode(tag: u8, words: &[u64]) -> Option<Self> {
+                match (tag, words) {
+                    $(($tag, &[$($field,)* ..]) => Some(Self::$name($name { $($field),* })),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+records! {
+    /// Text: what the name stands for.
+    DefineName = 2 {}
+    /// Text: what the domain stands for.
+    DefineDomain = 3 {}
+    /// The name is the counter's number. Texts: name, group. `device` is a device's number plus 1, or 0.
+    DefineCounter = 4 { meaning, device }
+    /// The name is the device's number. Texts: an identity shared by all APIs, vendor, model.
+    DefineDevice = 5 {}
+    /// Texts: key, value. The name is the number of what it is `about`.
+    Fact = 6 { about }
+    /// A pairing of the clocks.
+    ClockPair = 7 { cycles, monotonic, realtime }
+    /// Texts: code, message.
+    Problem = 8 { count }
+    /// Text: the name of thread `tid`; none if the thread is to be left out.
+    ThreadName = 9 { tid }
+
+    /// Begins a task on the thread's one stack, as ITT has it.
+    Begin = 16 { time }
+    /// The same, for a task with an id.
+    BeginWithId = 17 { time, id0, id1, id2 }
+    End = 18 { time }
+    /// Begins a task on the thread's stack for the domain, as NVTX has it.
+    Push = 19 { time }
+    Pop = 20 { time }
+    /// Begins a span that ends by its class, domain and id.
+    KeyedBegin = 21 { time, class, id0, id1, id2 }
+    KeyedEnd = 22 { time, class, id0, id1, id2 }
+    Frame = 23 { time, start, end }
+    /// `scope` is 0 thread, 1 process, 2 global, 3 task.
+    Marker = 24 { time, scope }
+    /// An argument of the task with that id, or else of the innermost. Texts: key, and the value if it is text.
+    Argument = 25 { value_type, bits, id0, id1, id2 }
+    /// Sends the thread's later tasks to the track that the text names, or with no text back to its own.
+    SetTrack = 26 {}
+    /// The number that comes with the thread's next task or marker.
+    NextPayload = 27 { value_type, bits }
+
+    /// The name is the counter's number, here and in the next three.
+    Set = 32 { time, value_type, bits }
+    Add = 33 { time, value_type, bits }
+    Gap = 34 { time }
+    /// A value over an interval, on the given clock.
+    Sample = 35 { start, end, axis, value_type, bits }
+
+    /// An OpenCL call that blocks, or that failed. Text: the function.
+    Call = 48 { time, start }
+    /// An OpenCL command was enqueued. The name is the device. Texts: the function, the command.
+    Enqueue = 49 { time, start, command, queue, work, bytes, global0, global1, global2, local0, local1, local2 }
+    /// Its times on the device's clock, which are 0 if it failed. It may come twice. The name is the device.
+    Complete = 50 { time, command, before, after, queued, submitted, started, ended }
+    /// A CUDA call, in epoch nanoseconds, named by its function.
+    CudaCall = 51 { start, end, tid, correlation }
+    /// CUDA work, in epoch nanoseconds. The domain is the device. For a kernel, `bytes` is its shared memory.
+    CudaWork = 52 { start, end, work, stream, correlation, graph, bytes, registers, grid0, grid1, grid2, block }
+}
+
+/// Values of `Fact::about`.
+pub mod about {
+    pub const RUN: u64 = 0;
+    pub const PROCESS: u64 = 1;
+    pub const DEVICE: u64 = 2;
+    pub const DEVICE_CONSTANT: u64 = 3;
+    pub const COUNTER: u64 = 4;
+}
+
+/// Values of `value_type`.
+pub mod value {
+    pub const U64: u64 = 0;
+    pub const I64: u64 = 1;
+    pub const F64: u64 = 2;
+    pub const TEXT: u64 = 3;
+    pub const JSON: u64 = 4;
+}
+
+/// Values of `DefineCounter::meaning`.
+pub mod meaning {
+    pub const LEVEL: u64 = 0;
+    pub const COUNT: u64 = 1;
+    pub const MEAN: u64 = 2;
+}
+
+/// Values of `Sample::axis`.
+pub mod axis {
+    pub const JOURNAL: u64 = 0;
+    pub const EPOCH: u64 = 1;
+}
+
+/// Values of `class`.
+pub mod class {
+    pub const OVERLAPPED: u64 = 0;
+    pub const REGION: u64 = 1;
+    pub const FRAME: u64 = 2;
+    /// Paired on one thread. One that never ends is an instant.
+    pub const EVENT: u64 = 3;
+}
+
+/// Values of `work`.
+pub mod work {
+    pub const KERNEL: u64 = 0;
+    pub const COPY: u64 = 1;
+    pub const FILL: u64 = 2;
+}

@@ -1,0 +1,42 @@
+//! Turns C++ symbols into names.
+
+use std::borrow::Cow;
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::sync::LazyLock;
+
+type Demangle = unsafe extern "C" fn(*const c_char, *mut c_char, *mut usize, &mut c_int) -> *mut c_char;
+
+/// Other profilers use the C++ runtime's demangler, so its spelling lets their kernels match ours.
+#[allow(unsafe_code)]
+fn by_runtime(symbol: &str) -> Option<String> {
+    static DEMANGLE: LazyLock<Option<Demangle>> = LazyLock::new(|| {
+        // SAFETY: the C++ runtime is made to be loaded, is never unloaded, and the function has this type.
+        unsafe {
+            Some(*Box::leak(Box::new(libloading::Library::new("libstdc++.so.6").ok()?)).get(b"__cxa_demangle").ok()?)
+        }
+    });
+    let symbol = CString::new(symbol).ok()?;
+    // SAFETY: the result is null or a C string from `malloc`, which is ours to free.
+    unsafe {
+        let name = (*DEMANGLE)?(symbol.as_ptr(), std::ptr::null_mut(), std::ptr::null_mut(), &mut 0);
+        let text = (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy().into_owned());
+        libc::free(name.cast());
+        text
+    }
+}
+
+/// Anything but a C++ symbol is left as it is.
+pub(super) fn demangle(name: &str) -> Cow<'_, str> {
+    let by_crate = || cpp_demangle::Symbol::new(name).ok()?.demangle(&cpp_demangle::DemangleOptions::default()).ok();
+    name.starts_with("_Z").then(|| by_runtime(name).or_else(by_crate)).flatten().map_or(name.into(), Cow::Owned)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn symbols_become_names_and_names_stay() {
+        assert_eq!(super::demangle("_Z4copyP6float4PKS_"), "copy(float4*, float4 const*)");
+        assert_eq!(super::demangle("_Zebra crossing"), "_Zebra crossing");
+        assert_eq!(super::demangle("i"), "i");
+    }
+}

@@ -1,0 +1,143 @@
+//! Runs a program under the collector, samples beside it, and saves its trace.
+
+mod injection;
+mod program;
+mod signals;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+use kernscope_formats::{Builder, Progress, Trace, Warning};
+
+use self::injection::Injection;
+pub(crate) use self::injection::{cycles_are_steady, has_opencl_platform};
+use self::program::Program;
+use crate::collector::clock;
+use crate::collector::file::Journal;
+use crate::journal::folder::Folder;
+use crate::journal::layout::about;
+use crate::sampler::{self, Samplers, Sink};
+use crate::{Error, Result};
+
+/// How long children that outlive the program are waited for. A daemon must not hold the recorder forever.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// What to record.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The program and its arguments.
+    pub command: Vec<OsString>,
+    /// The trace to write.
+    pub output: PathBuf,
+    /// The hardware counters to sample; `None` for the default set, and an empty list for none.
+    pub counters: Option<Vec<String>>,
+    /// The time between hardware samples.
+    pub period: Duration,
+    /// How long after the program's start hardware sampling begins.
+    pub delay: Duration,
+    /// How long hardware sampling lasts; `None` for as long as the program.
+    pub duration: Option<Duration>,
+}
+
+impl Options {
+    /// Records `command` into `output`, with the default counters every 100 us.
+    pub fn new(command: impl IntoIterator<Item = impl Into<OsString>>, output: impl Into<PathBuf>) -> Self {
+        Self {
+            command: command.into_iter().map(Into::into).collect(),
+            output: output.into(),
+            counters: None,
+            period: Duration::from_micros(100),
+            delay: Duration::ZERO,
+            duration: None,
+        }
+    }
+}
+
+/// A finished recording.
+#[non_exhaustive]
+pub struct Outcome {
+    /// How the program ended.
+    pub status: ExitStatus,
+    /// What was recorded, saved under the output's name.
+    pub trace: Trace,
+}
+
+/// A program that is being recorded. Until it finishes, Ctrl+C and termination go to the program.
+///
+/// Dropping it leaves the program running and the journal in place, for [`recover`](crate::recover).
+pub struct Recording {
+    folder: Folder,
+    output: PathBuf,
+    program: Program,
+    samplers: Samplers,
+    sink: Sink,
+    notes: Vec<Warning>,
+    _injection: Injection,
+}
+
+impl Recording {
+    /// Checks that the output can be written and the counters sampled, and only then starts the program.
+    pub fn start(options: &Options) -> Result<Self> {
+        let output = std::path::absolute(&options.output).map_err(Error::io("write", &options.output))?;
+        drop(Builder::create(&options.output)?);
+        let folder = Folder::of(&output);
+        let rescued = folder.create()?;
+        let mut recording = Self::launch(options, &output).inspect_err(|_| folder.remove())?;
+        let saved =
+            |name: PathBuf| format!("an interrupted recording was in the way, and is saved as {}", name.display());
+        recording.notes.extend(rescued.map(|name| Warning::new("earlier_run_recovered", 1, saved(name))));
+        Ok(recording)
+    }
+
+    fn launch(options: &Options, output: &std::path::Path) -> Result<Self> {
+        let folder = Folder::of(output);
+        let steady = cycles_are_steady();
+        clock::use_cycles(steady);
+        let sink = Sink::new(Journal::create(folder.path()).map_err(Error::io("write in", folder.path()))?);
+        let (name, arguments) =
+            options.command.split_first().map_or((OsString::new(), &[][..]), |(name, rest)| (name.clone(), rest));
+        let mut command = Command::new(&name);
+        command.args(arguments);
+
+        let cupti = sampler::nvidia::find_cupti(Some(&name));
+        let injection = Injection::prepare(folder.path(), steady, cupti.first().map(PathBuf::as_path), &mut command)?;
+        let (samplers, notes) = Samplers::prepare(options, &cupti, &sink)?;
+        let words: Vec<_> = options.command.iter().map(|word| word.to_string_lossy()).collect();
+        sink.fact(about::RUN, 0, "command", &words.join(" "));
+        sink.fact(about::RUN, 0, "silence_reason", injection::silence_reason());
+
+        let program = Program::spawn(&mut command).map_err(|cause| Error::Launch { program: name.into(), cause })?;
+        sink.fact(about::RUN, 0, "pid", &program.id().to_string());
+        samplers.program_started(program.id());
+        Ok(Self { folder, output: output.to_owned(), program, samplers, sink, notes, _injection: injection })
+    }
+
+    /// What the user should know now and not only after the run, such as counters that were refused.
+    pub fn notes(&self) -> &[Warning] {
+        &self.notes
+    }
+
+    /// Waits for the program to end, and saves the trace.
+    pub fn finish(mut self, progress: &Progress) -> Result<Outcome> {
+        self.program.wait_for_exit();
+        let deadline = Instant::now() + GRACE;
+        // One of the writers is this recorder.
+        while self.folder.writers() > 1 && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        let outliving = self.folder.writers().saturating_sub(1) as u64;
+        self.sink.problem(
+            "processes_still_running",
+            outliving,
+            "processes outlived the program: their later events are missing",
+        );
+        self.samplers.stop();
+        let status = self.program.reap().map_err(Error::io("wait for the program of", &self.output))?;
+        self.sink.fact(about::RUN, 0, "exit", &status.to_string());
+        let builder = Builder::create(&self.output).map_err(|cause| self.folder.not_saved(cause))?;
+        Ok(Outcome { status, trace: self.folder.save(builder, None, progress)? })
+    }
+}
