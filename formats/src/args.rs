@@ -54,7 +54,7 @@ impl Args {
     pub const NONE: Self = Self(Vec::new());
 
     /// Appends one argument.
-    #[inline]
+    #[inline(always)]
     pub fn push<'a>(&mut self, key: StrId, value: impl Into<Value<'a>>) -> &mut Self {
         let out = &mut self.0;
         write_varint(out, key.0.into());

@@ -138,6 +138,7 @@ fn every_framing_gives_the_same_events() {
         format!("\u{feff} [{A},\r\n{B},\r\n]\r\n"),
         format!("[{A},{B},{{}}]"),
         format!("[{A}{B}]"),
+        format!("// saved by hand\n[{A},{B}]"),
         format!("{A}\n{B}\n"),
         format!("[{A}]\n[{B}]"),
         format!(r#"{{"traceEvents":[{A}]}} {{"x":"traceEvents","traceEvents":[{B}],}}"#),
@@ -146,6 +147,15 @@ fn every_framing_gives_the_same_events() {
         let trace = open(text.as_bytes());
         assert_eq!((spans(&trace), warnings(&trace)), (BOTH.map(String::from).into(), vec![]), "{text}");
     }
+}
+
+#[test]
+fn loosely_typed_arguments_still_link_and_shape() {
+    let trace = events(
+        r#"{"ph":"X","cat":"cuda_runtime","name":"launch","ts":1,"dur":1,"args":{"correlation":3.0}},
+           {"ph":"X","cat":"kernel","name":"k","ts":2,"dur":1,"args":{"correlation":"3","grid":["4",2.0]}}"#,
+    );
+    assert_eq!((links(&trace), named(&trace, "k").shape().grid), (vec!["launch>k".to_owned()], Some([4, 2, 1])));
 }
 
 #[test]
@@ -172,6 +182,7 @@ fn limits_and_other_json_are_refused_with_the_cause() {
     let nested = format!(r#"[{A},{{"ph":"i","args":{}"#, "[".repeat(100_000));
     assert!(refusal(nested.as_bytes()).contains("line 1, byte 327: values are nested past the limit of 256"));
     assert!(refusal("[".repeat(100_000).as_bytes()).contains("limit of 256"));
+    assert!(refusal(format!("[{A}]{}", "[]".repeat(2000)).as_bytes()).contains("limit of 1024 JSON documents"));
     let long = format!(r#"[{{"ph":"i","name":"{}"}}]"#, "x".repeat(17 << 20));
     assert!(refusal(long.as_bytes()).contains("limit of 16 MiB"));
     assert!(refusal(br#"{"name":"package"}"#).contains("not a Chrome trace"));

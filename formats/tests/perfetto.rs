@@ -213,5 +213,5 @@ fn limits_are_refused_with_the_cause() {
 
     let long = packet(0).int(13, 1).with(12, proto().with(29, proto().int(1, 1).with(2, vec![b'x'; 1 << 20])));
     let repeated = (0..1000).fold(event(INSTANT, "x"), |event, _| event.with(4, proto().int(17, 1)));
-    assert!(refusal(&framed([long, packet(1).with(11, repeated)])).contains("bytes of arguments in an event"));
+    assert!(refusal(&framed([long, packet(1).with(11, repeated)])).contains("bytes of text in a packet"));
 }

@@ -81,7 +81,7 @@ pub(crate) struct Pairing {
 
 impl Pairing {
     pub fn new(builder: &Builder) -> Self {
-        Self { edges: Sorter::new(&builder.folder, RUN_LEN / 2), args: None, args_len: 0 }
+        Self { edges: Sorter::new(&builder.folder, RUN_LEN), args: None, args_len: 0 }
     }
 
     pub fn begin(

@@ -14,8 +14,8 @@ use rayon::prelude::*;
 
 use crate::file::map_open_file;
 
-/// Records in a run: 64 MiB of spans.
-pub(super) const RUN_LEN: usize = 1 << 21;
+/// Records in a run: 8 MiB of spans, which sort within the cache.
+pub(super) const RUN_LEN: usize = 1 << 18;
 
 pub(super) trait Sortable: Pod + Send + Sync {
     type Key: Ord + Copy;

@@ -1,7 +1,8 @@
 //! An event's arguments: what they reveal of it, and how they are stored.
 
-use super::event::{Contents, Event, Owner, Symbol};
+use super::event::{Contents, Event, Owner};
 use super::json::number;
+use super::symbols::Symbol;
 use super::vocabulary::{Key, Word};
 use crate::{Args, Kind, Number, Shape, StrId, Value};
 
@@ -30,7 +31,7 @@ impl<'a> Resolved<'a> {
     }
 
     pub fn text(self, symbol: Symbol) -> &'a str {
-        &self.contents.symbols[symbol.0 as usize]
+        &self.contents.symbols.texts()[symbol.0 as usize]
     }
 
     #[inline]
@@ -41,7 +42,7 @@ impl<'a> Resolved<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn args(self) -> impl Iterator<Item = (Symbol, Value<'a>)> {
         self.contents.args[self.event.args.clone()].iter().map(|(key, value)| (*key, value.value(&self.contents.text)))
     }
@@ -137,14 +138,22 @@ fn axes<T: TryFrom<i128> + From<u8>>(value: Value<'_>) -> Option<[T; 3]> {
     let list = text.strip_prefix(b"[").and_then(|text| text.strip_suffix(b"]")).unwrap_or(text);
     let mut axes = [1, 1, 1].map(T::from);
     for (index, size) in list.split(|&byte| byte == b',').enumerate() {
-        *axes.get_mut(index)? = number::integer(size.trim_ascii())?.to_i128()?.try_into().ok()?;
+        let unquoted = size.strip_prefix(b"\"").and_then(|size| size.strip_suffix(b"\"")).unwrap_or(size);
+        *axes.get_mut(index)? = number::integer(unquoted.trim_ascii())?.to_i128()?.try_into().ok()?;
     }
     Some(axes)
 }
 
 #[inline]
 pub(super) fn unsigned<T: TryFrom<i128>>(value: Value<'_>) -> Option<T> {
-    numeric(value)?.to_i128()?.try_into().ok()
+    /// Floats hold every integer below this.
+    const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    match numeric(value)? {
+        Number::F64(value) if value.fract() == 0.0 && value.abs() < EXACT => value as i128,
+        number => number.to_i128()?,
+    }
+    .try_into()
+    .ok()
 }
 
 /// A number, however loosely it is typed.

@@ -46,6 +46,9 @@ impl Batch {
             repaired: Vec::new(),
             damaged: Vec::new(),
         };
+        // Enough for most writers, so that nothing is moved while it grows.
+        batch.events.reserve(range.len() / 160);
+        batch.contents.args.reserve(range.len() / 40);
         batch.stop = batch.fill(Cursor::new(bytes, range.start), range.end);
         batch
     }
@@ -61,12 +64,14 @@ impl Batch {
                 Ok(_) if start >= end => return Stop::More(start),
                 Ok(_) => {}
             }
-            match cursor.retrying(|cursor| self.contents.event(cursor)) {
-                Ok(event) => {
-                    // Writers that put a comma after every event close the list with `{}`.
-                    if event.phase != 0 || cursor.bytes[start + 1..cursor.at - 1].trim_ascii() != b"" {
-                        self.events.push(event);
-                    }
+            let event = self.events.push_mut(Event::default());
+            let outcome = cursor.retrying(|cursor| self.contents.event(cursor, event));
+            // Writers that put a comma after every event close the list with `{}`.
+            if outcome.is_err() || (event.phase == 0 && cursor.bytes[start + 1..cursor.at - 1].trim_ascii() == b"") {
+                self.events.pop();
+            }
+            match outcome {
+                Ok(()) => {
                     if cursor.repairs != Repairs::default() {
                         self.repaired.push((start, std::mem::take(&mut cursor.repairs)));
                     }

@@ -2,14 +2,9 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
-
 use super::json::{Cursor, Parsed, Scan, number};
+use super::symbols::{Symbol, Symbols};
 use crate::{Kind, Nanos, Number, Scope, Status};
-
-/// A string's number within one [`Contents`]. The default is the empty string.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Symbol(pub u32);
 
 /// A `pid` or a `tid`, which some writers give as a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,38 +76,23 @@ pub(super) struct Extension {
 
 /// What events refer to. Its strings are numbered locally, so a misguided parse leaves nothing in the trace.
 pub(super) struct Contents {
-    pub symbols: Vec<Box<str>>,
+    pub symbols: Symbols,
     pub args: Vec<(Symbol, Parsed)>,
     pub values: Vec<(u32, Number)>,
     pub text: String,
-    known: HashMap<Box<[u8]>, Symbol>,
 }
 
 impl Contents {
     pub fn new() -> Self {
-        let known = [(Box::default(), Symbol::default())].into_iter().collect();
-        Self { symbols: vec![Box::default()], args: Vec::new(), values: Vec::new(), text: String::new(), known }
+        Self { symbols: Symbols::new(), args: Vec::new(), values: Vec::new(), text: String::new() }
     }
 
-    #[inline]
-    fn symbol(&mut self, text: &[u8]) -> Symbol {
-        self.known.get(text).copied().unwrap_or_else(|| self.new_symbol(text))
-    }
-
-    #[cold]
-    fn new_symbol(&mut self, text: &[u8]) -> Symbol {
-        let symbol = Symbol(self.symbols.len() as u32);
-        self.symbols.push(String::from_utf8_lossy(text).into());
-        self.known.insert(text.into(), symbol);
-        symbol
-    }
-
-    #[inline]
+    #[inline(always)]
     fn owner(&mut self, text: &[u8]) -> Owner<Symbol> {
         match number::integer(text).and_then(|number| i64::try_from(number.to_i128()?).ok()) {
             Some(number) => Owner::Number(number),
             None if text.is_empty() => Owner::default(),
-            None => Owner::Named(self.symbol(text)),
+            None => Owner::Named(self.symbols.of(text)),
         }
     }
 
@@ -120,8 +100,8 @@ impl Contents {
     pub fn extract(&self, events: &[&Event]) -> (Vec<Event>, Self, Vec<Symbol>) {
         let (mut kept, mut origins) = (Self::new(), vec![Symbol::default()]);
         let mut rename = |kept: &mut Self, symbol: &mut Symbol| {
-            let origin = std::mem::replace(symbol, kept.symbol(self.symbols[symbol.0 as usize].as_bytes()));
-            origins.resize(kept.symbols.len(), origin);
+            let origin = std::mem::replace(symbol, kept.symbols.of(self.symbols.texts()[symbol.0 as usize].as_bytes()));
+            origins.resize(kept.symbols.texts().len(), origin);
         };
         let mut events: Vec<Event> = events.iter().copied().cloned().collect();
         for Event { name, category, pid, tid, id_text, id_scope, args, extension, .. } in &mut events {
@@ -144,9 +124,9 @@ impl Contents {
         (events, kept, origins)
     }
 
-    /// Reads the event at the cursor.
-    pub fn event(&mut self, cursor: &mut Cursor<'_>) -> Scan<Event> {
-        let mut event = Event { offset: cursor.at, ..Event::default() };
+    /// Reads the event at the cursor, in place: it is large to move.
+    pub fn event(&mut self, cursor: &mut Cursor<'_>, event: &mut Event) -> Scan<()> {
+        *event = Event { offset: cursor.at, ..Event::default() };
         let mut id = Default::default();
         cursor.object(|cursor, key| {
             match key {
@@ -158,7 +138,7 @@ impl Contents {
                 })?,
                 _ => {
                     let text = cursor.scalar()?;
-                    if key == b"id" { id = text } else { self.field(&mut event, key, &text) }
+                    if key == b"id" { id = text } else { self.field(event, key, &text) }
                 }
             }
             Ok(())
@@ -166,24 +146,24 @@ impl Contents {
         if !id.is_empty() {
             event.id = number::id(&id);
             if event.phase == b'C' {
-                event.id_text = self.symbol(&id);
+                event.id_text = self.symbols.of(&id);
             }
         }
-        Ok(event)
+        Ok(())
     }
 
     #[inline(always)]
     fn field(&mut self, event: &mut Event, key: &[u8], text: &[u8]) {
         match key {
             b"ph" => event.phase = if let [phase] = text { *phase } else { b'?' },
-            b"name" => event.name = self.symbol(text),
-            b"cat" => event.category = self.symbol(text),
+            b"name" => event.name = self.symbols.of(text),
+            b"cat" => event.category = self.symbols.of(text),
             b"pid" => event.pid = self.owner(text),
             b"tid" => event.tid = self.owner(text),
             b"ts" => event.time = time(text),
             b"dur" => event.duration = time(text),
             b"bp" => event.binds_to_enclosing = text == b"e",
-            b"scope" => event.id_scope = self.symbol(text),
+            b"scope" => event.id_scope = self.symbols.of(text),
             b"bind_id" => event.bind_id = number::id(text),
             b"flow_in" => event.flow_in = matches!(text, b"true" | b"1"),
             b"flow_out" => event.flow_out = matches!(text, b"true" | b"1"),
@@ -197,14 +177,14 @@ impl Contents {
         let first = self.args.len();
         if cursor.peek()? == b'{' {
             cursor.object(|cursor, key| {
-                let arg = (self.symbol(key), cursor.value(&mut self.text)?);
+                let arg = (self.symbols.of(key), cursor.value(&mut self.text)?);
                 self.args.push(arg);
                 Ok(())
             })?;
         } else if cursor.rest().starts_with(b"null") {
             cursor.skip()?;
         } else {
-            let arg = (self.symbol(b"args"), cursor.value(&mut self.text)?);
+            let arg = (self.symbols.of(b"args"), cursor.value(&mut self.text)?);
             self.args.push(arg);
         }
         Ok(first..self.args.len())

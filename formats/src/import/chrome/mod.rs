@@ -11,6 +11,7 @@ mod header;
 mod json;
 mod parallel;
 mod profiler_ranges;
+mod symbols;
 mod timeline;
 mod tracks;
 mod vocabulary;
@@ -26,10 +27,17 @@ use super::source::Source;
 use crate::{Builder, Error, Result};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+/// Of documents in a file, and of event lists.
+const MAX_PARTS: usize = 1024;
 const EVENTS_KEY: &[u8] = b"\"traceEvents\"";
 
+/// Where the JSON starts, after any byte order mark and lines of comment.
 fn text_start(bytes: &[u8]) -> usize {
-    if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 }
+    let mut rest = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).trim_ascii_start();
+    while let [b'#' | b'`', ..] | [b'/', b'/', ..] = rest {
+        rest = rest[memchr::memchr(b'\n', rest).unwrap_or(rest.len())..].trim_ascii_start();
+    }
+    bytes.len() - rest.len()
 }
 
 pub(super) fn detect(bytes: &[u8]) -> bool {
@@ -47,7 +55,7 @@ pub(super) fn read(source: &Source<'_>, builder: &mut Builder) -> Result<()> {
         cursor: Cursor::new(source.bytes, text_start(source.bytes)),
         timeline: Timeline::new(source.path, builder),
         header: Header::default(),
-        has_list: false,
+        lists: 0,
         first_damage: None,
         cut: None,
     };
@@ -61,14 +69,17 @@ struct Document<'a> {
     cursor: Cursor<'a>,
     timeline: Timeline<'a>,
     header: Header,
-    has_list: bool,
+    lists: usize,
     first_damage: Option<usize>,
     cut: Option<usize>,
 }
 
 impl Document<'_> {
     fn read(&mut self) -> Result<()> {
+        let mut documents = 0;
         while let Ok(byte) = self.cursor.peek() {
+            documents += 1;
+            self.check_parts(documents)?;
             match byte {
                 b'{' if has_phase(self.cursor.bytes, self.cursor.at) => self.list().map(drop)?,
                 b'{' => {
@@ -139,6 +150,8 @@ impl Document<'_> {
     }
 
     fn list(&mut self) -> Result<Stop> {
+        self.lists += 1;
+        self.check_parts(self.lists)?;
         let Self { source, timeline, first_damage, .. } = self;
         let stop = parallel::parse_list(source.bytes, self.cursor.at, parallel::CHUNK_BYTES, |batch: &Batch| {
             batch.repaired.iter().for_each(|&(offset, repairs)| warn_of_repairs(timeline.builder, offset, repairs));
@@ -148,7 +161,6 @@ impl Document<'_> {
             let end = if let Stop::More(end) | Stop::ListEnd(end) = batch.stop { end } else { source.bytes.len() };
             source.progress.advance((end - batch.start) as u64)
         })?;
-        self.has_list = true;
         self.cursor.at = usize::MAX;
         match stop {
             Stop::ListEnd(at) => self.cursor.at = at,
@@ -171,7 +183,7 @@ impl Document<'_> {
                 return Err(self.invalid(at, cause));
             } else if let Some(at) = cut {
                 return Err(self.invalid(at, "the file is cut off before its first whole event".to_owned()));
-            } else if !self.has_list || self.timeline.unknown_events > 0 {
+            } else if self.lists == 0 || self.timeline.unknown_events > 0 {
                 let advice = "this JSON is not a Chrome trace: it has no `traceEvents` list of events with a `ph`";
                 return Err(Error::unsupported(source.path, advice));
             }
@@ -182,6 +194,13 @@ impl Document<'_> {
             self.timeline.builder.warn("file_cut_off", 1, message);
         }
         self.timeline.finish(&self.header, cut.is_some())
+    }
+
+    fn check_parts(&self, count: usize) -> Result<()> {
+        if count <= MAX_PARTS {
+            return Ok(());
+        }
+        Err(self.invalid(self.cursor.at, format!("the file joins more than the limit of {MAX_PARTS} JSON documents")))
     }
 
     fn invalid(&self, at: usize, cause: String) -> Error {

@@ -15,6 +15,9 @@ use crate::builder::{Closing, Edge, Pairing};
 use crate::*;
 
 const MAX_COUNTERS: usize = 1 << 18;
+const MAX_TRACKS: usize = 1 << 20;
+/// Past this many, events at time 0 are judged by what is known so far.
+const MAX_HELD: usize = 1 << 17;
 /// Time 0 stands for "unknown" if all else starts later than this, and a hundred times its own length from 0.
 const FAR_FROM_ZERO: Nanos = 60_000_000_000;
 
@@ -32,6 +35,7 @@ pub(super) struct Timeline<'a> {
     thread_scope: u32,
     /// Events at time 0, which are judged once the rest is known.
     at_zero: Vec<(Vec<Event>, Contents, Vec<Word>)>,
+    held: usize,
     args: Args,
     bytes_key: StrId,
 }
@@ -50,6 +54,7 @@ impl<'a> Timeline<'a> {
             async_scopes: Scopes::default(),
             thread_scope: builder.link_scope(),
             at_zero: Vec::new(),
+            held: 0,
             args: Args::default(),
             bytes_key: builder.intern("bytes"),
             builder,
@@ -57,7 +62,8 @@ impl<'a> Timeline<'a> {
     }
 
     pub fn add(&mut self, batch: &Batch) -> Result<()> {
-        let words: Vec<Word> = batch.contents.symbols.iter().map(|text| Word::new(text, self.builder)).collect();
+        let words: Vec<Word> =
+            batch.contents.symbols.texts().iter().map(|text| Word::new(text, self.builder)).collect();
         let mut at_zero = Vec::new();
         for event in &batch.events {
             let resolved = Resolved { event, contents: &batch.contents, words: &words };
@@ -73,21 +79,21 @@ impl<'a> Timeline<'a> {
                 Time::Given(time) => self.timed(resolved, time),
                 Time::Missing | Time::Invalid => self.warn_of_no_time(resolved),
             }
-            self.check_counters(event)?;
+            self.check_limits(event)?;
         }
         if !at_zero.is_empty() {
             let (events, contents, origins) = batch.contents.extract(&at_zero);
             self.at_zero.push((events, contents, origins.iter().map(|symbol| words[symbol.0 as usize]).collect()));
+            self.held += at_zero.len();
         }
-        Ok(())
+        if self.held > MAX_HELD { self.place_events_at_zero() } else { Ok(()) }
     }
 
     #[inline]
-    fn check_counters(&self, event: &Event) -> Result<()> {
-        if self.counters.len() <= MAX_COUNTERS {
-            return Ok(());
-        }
-        let cause = format!("there are more than the limit of {MAX_COUNTERS} counters");
+    fn check_limits(&self, event: &Event) -> Result<()> {
+        let limits = [("counters", self.counters.len(), MAX_COUNTERS), ("tracks", self.tracks.len(), MAX_TRACKS)];
+        let Some((what, _, limit)) = limits.into_iter().find(|(_, count, limit)| count > limit) else { return Ok(()) };
+        let cause = format!("there are more than the limit of {limit} {what}");
         Err(Error::invalid(self.path, format!("byte {}", event.offset), cause))
     }
 
@@ -232,6 +238,7 @@ impl<'a> Timeline<'a> {
 
     fn place_events_at_zero(&mut self) -> Result<()> {
         let far = self.builder.range().filter(|rest| rest.start > FAR_FROM_ZERO && rest.start / 100 > rest.duration());
+        self.held = 0;
         for (events, contents, words) in std::mem::take(&mut self.at_zero) {
             for event in &events {
                 let resolved = Resolved { event, contents: &contents, words: &words };
@@ -245,7 +252,7 @@ impl<'a> Timeline<'a> {
                 } else {
                     self.timed(resolved, 0)
                 }
-                self.check_counters(event)?;
+                self.check_limits(event)?;
             }
         }
         Ok(())

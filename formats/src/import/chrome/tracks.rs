@@ -64,6 +64,10 @@ pub(super) struct Tracks {
 }
 
 impl Tracks {
+    pub fn len(&self) -> usize {
+        self.processes.len() + self.threads.len() + self.async_tracks.len()
+    }
+
     pub fn process(&mut self, id: Id) -> usize {
         *self.process_indexes.entry(id).or_insert_with(|| {
             self.processes.push(Process { id, ..Process::default() });

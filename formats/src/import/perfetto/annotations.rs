@@ -4,12 +4,10 @@ use std::fmt::Write;
 
 use super::schema::{Annotation, NestedValue};
 use super::sequence::{State, text};
-use super::sink::Sink;
+use super::sink::{MAX_PACKET_TEXT, Sink};
 use crate::import::chrome::{compact_json, lift_shape, write_quoted};
 use crate::*;
 
-/// Past this, an event's interned strings are no longer copied, and the file is refused.
-pub(super) const MAX_ARG_BYTES: usize = 64 << 20;
 const OBJECT: u64 = 1;
 const LIST: u64 = 2;
 
@@ -97,7 +95,7 @@ fn write_list<T>(
 ) {
     out.push(brackets[0]);
     for (index, item) in items.into_iter().enumerate() {
-        if out.len() > MAX_ARG_BYTES {
+        if out.len() > MAX_PACKET_TEXT {
             break;
         }
         out.extend((index > 0).then_some(','));
@@ -123,7 +121,7 @@ pub(super) fn read(sink: &mut Sink<'_>, state: &State, annotations: &[Annotation
         let key = annotation.key(sink, state);
         if !annotation.members.is_empty() && *sink.strings.text(key) == *"kernscope" {
             annotation.members.iter().for_each(|member| extension.set(sink, state, member));
-        } else if sink.args.as_ref().len() <= MAX_ARG_BYTES {
+        } else if !sink.is_overfull() {
             sink.args.push(key, annotation.value(&sink.strings, state, &mut buffer));
         }
     }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::schema::{CounterDescriptor, TrackDescriptor};
 use super::sequence::text;
-use super::sink::Sink;
+use super::sink::{LazyCounter, Sink};
 use super::tracks::rename;
 use super::{shortened, units};
 use crate::*;
@@ -49,18 +49,9 @@ struct DeclaredCounter {
 
 /// A track whose events are a counter's values.
 pub(super) struct CounterTrack {
-    /// It enters the trace with its first value.
-    counter: Result<CounterId, Box<Counter>>,
+    pub counter: LazyCounter,
     pub scale: f64,
     pub is_incremental: bool,
-}
-
-impl CounterTrack {
-    pub fn id(&mut self, sink: &mut Sink<'_>) -> CounterId {
-        let id = self.counter.clone().unwrap_or_else(|counter| sink.counter(*counter));
-        self.counter = Ok(id);
-        id
-    }
 }
 
 #[derive(Default)]
@@ -189,7 +180,11 @@ impl Declared {
         let counter = Counter::new(name, meaning.unwrap_or(Meaning::Level)).with_unit(declared.unit);
         let description = self.properties.remove("description").unwrap_or_default();
         let counter = Counter { description, group, instance, track, device, ..counter };
-        CounterTrack { counter: Err(counter.into()), scale: declared.scale, is_incremental: declared.is_incremental }
+        CounterTrack {
+            counter: LazyCounter::new(counter),
+            scale: declared.scale,
+            is_incremental: declared.is_incremental,
+        }
     }
 }
 

@@ -4,18 +4,22 @@ use foldhash::HashMap;
 
 use super::schema::{GpuCounterDescriptor, GpuCounterEvent, GpuCounterSpec, InternedData};
 use super::sequence::{State, text};
-use super::sink::Sink;
-use super::{shortened, units};
+use super::sink::{LazyCounter, Sink};
+use super::units;
 use crate::*;
 
 const LOOKS_FORWARD: u64 = 2;
 const GROUPS: [&str; 8] = ["", "System", "Vertices", "Fragments", "Primitives", "Memory", "Compute", "Ray tracing"];
+/// Each counter holds a copy of its groups' names.
 const MAX_GROUPS: usize = 8;
+const MAX_GROUP_NAME_BYTES: usize = 128;
+
+/// The position of each counter id's series.
+pub(super) type CounterSet = HashMap<u64, usize>;
 
 struct Series {
     gpu: u64,
-    /// Drivers declare far more counters than they sample, so it enters the trace with its first value.
-    counter: Result<CounterId, Box<Counter>>,
+    counter: LazyCounter,
     scale: f64,
     looks_forward: bool,
     latest: Option<(Nanos, Number)>,
@@ -26,9 +30,8 @@ pub(super) struct GpuCounters {
     series: Vec<Series>,
     /// A descriptor is sent again whenever its sequence is cleared, and its counters go on.
     by_name: HashMap<(u64, u64, String), usize>,
-    /// The series of each id, for inline descriptors and then for each interned one.
-    inline: HashMap<u64, usize>,
-    sets: Vec<HashMap<u64, usize>>,
+    /// The ids of descriptors that are not interned hold for the whole trace.
+    inline: CounterSet,
 }
 
 impl GpuCounters {
@@ -40,16 +43,16 @@ impl GpuCounters {
         for entry in &interned.counter_descriptors {
             let Some(descriptor) = &entry.descriptor else { continue };
             let set = self.declare(descriptor, entry.gpu.unwrap_or(0));
-            state.counter_sets.insert(entry.iid.unwrap_or(0), self.sets.len());
-            self.sets.push(set);
+            state.counter_sets.insert(entry.iid.unwrap_or(0), set);
         }
     }
 
-    fn declare(&mut self, descriptor: &GpuCounterDescriptor<'_>, gpu: u64) -> HashMap<u64, usize> {
+    fn declare(&mut self, descriptor: &GpuCounterDescriptor<'_>, gpu: u64) -> CounterSet {
         let (mut group_names, mut groups_of) = (HashMap::default(), HashMap::<u64, Vec<u64>>::default());
         for group in &descriptor.groups {
             let id = group.id.unwrap_or(0);
-            group_names.insert(id, shortened(text(&group.name)));
+            let name = text(&group.name);
+            group_names.insert(id, &name[..name.floor_char_boundary(MAX_GROUP_NAME_BYTES)]);
             group.counters.iter().for_each(|&counter| groups_of.entry(counter).or_default().push(id));
         }
         let name_of =
@@ -77,8 +80,7 @@ impl GpuCounters {
     }
 
     pub fn sample(&mut self, sink: &mut Sink<'_>, state: &State, event: &GpuCounterEvent<'_>, time: Nanos) {
-        let interned = |iid| state.counter_sets.get(&iid).map(|&index| &self.sets[index]);
-        let set = event.descriptor_iid.map_or(Some(&self.inline), interned);
+        let set = event.descriptor_iid.map_or(Some(&self.inline), |iid| state.counter_sets.get(&iid));
         for value in &event.values {
             let number = value.integer.map(Number::I64).or(value.float.map(Number::F64));
             match (value.id.and_then(|id| set?.get(&id)), number) {
@@ -88,10 +90,11 @@ impl GpuCounters {
         }
     }
 
-    pub fn finish(self, builder: &mut Builder) {
-        for series in self.series.iter().filter(|series| series.looks_forward) {
-            if let (Ok(counter), Some((time, value))) = (&series.counter, series.latest) {
-                builder.sample(*counter, TimeRange::instant(time), value);
+    pub fn finish(self, sink: &mut Sink<'_>) {
+        for mut series in self.series.into_iter().filter(|series| series.looks_forward) {
+            if let Some((time, value)) = series.latest {
+                let counter = series.counter.id(sink);
+                sink.builder.sample(counter, TimeRange::instant(time), value);
             }
         }
     }
@@ -108,15 +111,12 @@ impl Series {
             counter.properties.extend((!others.is_empty()).then(|| ("other_groups".to_owned(), others.join(", "))));
         }
         let looks_forward = spec.direction == Some(LOOKS_FORWARD);
-        Self { gpu, counter: Err(counter.into()), scale, looks_forward, latest: None }
+        Self { gpu, counter: LazyCounter::new(counter), scale, looks_forward, latest: None }
     }
 
     fn add(&mut self, sink: &mut Sink<'_>, time: Nanos, value: Number) {
-        let counter = self.counter.clone().unwrap_or_else(|counter| {
-            let device = Some(sink.devices.id(sink.builder, self.gpu));
-            sink.counter(Counter { device, ..*counter })
-        });
-        self.counter = Ok(counter);
+        self.counter.counter.device.get_or_insert_with(|| sink.devices.id(sink.builder, self.gpu));
+        let counter = self.counter.id(sink);
         let value = units::scaled(value, self.scale);
         match self.latest {
             Some((latest, _)) if time < latest => {

@@ -77,10 +77,13 @@ pub(super) fn add(sink: &mut Sink<'_>, state: &State, event: &Event<'_>) {
         }
         b'C' => {
             for annotation in &proto.annotations {
+                if sink.is_overfull() {
+                    return;
+                }
                 let (Some(value), key) = (annotation.number(), annotation.key(sink, state)) else { continue };
                 let [name, key] = [label.name, key].map(|part| sink.strings.text(part));
                 let name = format!("{}.{}", shortened(&name), shortened(&key));
-                sink.expanded += name.len() as u64;
+                sink.expanded += name.len();
                 let level = Level { name: sink.builder.intern(&name), unit: "", track: process, device: None };
                 sink.level(level, time, value);
             }

@@ -54,6 +54,7 @@ pub(super) fn read(source: &Source<'_>, builder: &mut Builder) -> Result<()> {
         gpu_counters: GpuCounters::default(),
         render_stages: RenderStages::default(),
         ftrace: Ftrace::default(),
+        text: 0,
         damage: 0,
         is_cut_off: false,
     };
@@ -120,6 +121,8 @@ struct Reader<'a> {
     gpu_counters: GpuCounters,
     render_stages: RenderStages,
     ftrace: Ftrace,
+    /// Bytes of arguments and names made so far.
+    text: u64,
     damage: u64,
     is_cut_off: bool,
 }
@@ -150,10 +153,10 @@ impl Reader<'_> {
             self.sink.warn("text_repaired", tally.repaired_strings, "strings had bad UTF-8");
         }
 
-        let arg_bytes = self.sink.args.as_ref().len();
+        let packet_text = self.sink.packet_text();
         self.sink.args.clear();
-        self.sink.expanded += arg_bytes as u64;
-        if packets::is_runaway(self.sink.expanded, self.source.bytes.len()) {
+        (self.sink.expanded, self.text) = (0, self.text + packet_text as u64);
+        if packets::is_runaway(self.text, self.source.bytes.len()) {
             return Err(refusal(
                 self.source,
                 offset,
@@ -161,7 +164,7 @@ impl Reader<'_> {
             ));
         }
         let counts = [
-            ("bytes of arguments in an event", arg_bytes, annotations::MAX_ARG_BYTES),
+            ("bytes of text in a packet", packet_text, sink::MAX_PACKET_TEXT),
             ("tracks", self.sink.tracks.len(), MAX_TRACKS),
             ("counters", self.sink.counter_count.max(self.gpu_counters.len()), MAX_COUNTERS),
             ("sequences", self.sequences.len(), MAX_COUNTERS),
@@ -228,8 +231,8 @@ impl Reader<'_> {
 
     fn finish(mut self) -> Result<()> {
         self.ftrace.finish(&mut self.sink);
+        self.gpu_counters.finish(&mut self.sink);
         let Sink { builder, tracks, pairing, clocks, .. } = self.sink;
-        self.gpu_counters.finish(builder);
         // The warning of a cut-off file already accounts for the spans that it left open.
         pairing.finish(builder, !self.is_cut_off)?;
         tracks.finish(builder);

@@ -71,6 +71,7 @@ pub(super) fn intern(sink: &mut Sink<'_>, state: &mut State, interned: &Interned
         names.iter().filter(|(_, value)| value.is_some()).for_each(|(name, value)| sink.arg(name, text(value)));
         let mut shape = Shape::default();
         add_compute_args(sink, state, &kernel.args, &mut shape);
+        sink.expanded += sink.args.as_ref().len();
         let name = sink.builder.intern(kernel.demangled_name.as_deref().unwrap_or(text(&kernel.name)));
         state.gpu.kernels.insert(kernel.iid.unwrap_or(0), Kernel { name, args: std::mem::take(&mut sink.args), shape });
     }
@@ -78,6 +79,9 @@ pub(super) fn intern(sink: &mut Sink<'_>, state: &mut State, interned: &Interned
 
 fn add_compute_args(sink: &mut Sink<'_>, state: &State, args: &[ComputeArg<'_>], shape: &mut Shape) {
     for arg in args {
+        if sink.is_overfull() {
+            return;
+        }
         let interned = arg.name_iid.and_then(|iid| state.kernel_arg_names.get(&iid).copied());
         let name = interned.unwrap_or_else(|| sink.builder.intern(text(&arg.name)));
         let size = arg.unsigned.or(arg.signed.map(i64::cast_unsigned)).and_then(|size| u32::try_from(size).ok());
@@ -91,7 +95,6 @@ fn add_compute_args(sink: &mut Sink<'_>, state: &State, args: &[ComputeArg<'_>],
                 let number =
                     arg.unsigned.map(Value::from).or(arg.signed.map(Value::from)).or(arg.float.map(Value::from));
                 let string = string.map(shortened);
-                sink.expanded += string.map_or(0, str::len) as u64;
                 sink.args.push(name, number.or(string.map(Value::Text)).unwrap_or(Value::Json("null")));
             }
         }

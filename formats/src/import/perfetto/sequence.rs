@@ -31,8 +31,7 @@ pub(super) struct State {
     /// Of incremental counters, by track.
     pub totals: HashMap<u64, Number>,
     pub gpu: super::render_stages::Interned,
-    /// The position of each interned counter descriptor.
-    pub counter_sets: HashMap<u64, usize>,
+    pub counter_sets: HashMap<u64, super::gpu_counters::CounterSet>,
 }
 
 #[derive(Default)]

@@ -8,6 +8,9 @@ use super::tracks::Tracks;
 use crate::builder::{Edge, Pairing};
 use crate::*;
 
+/// Past this, a packet's interned strings are no longer copied, and the file is refused.
+pub(super) const MAX_PACKET_TEXT: usize = 64 << 20;
+
 /// A set of ids for links or for spans that nest.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Family {
@@ -32,6 +35,22 @@ pub(super) struct Level {
     pub device: Option<DeviceId>,
 }
 
+/// A declared counter. Traces declare far more than they sample, so it is added with its first value.
+pub(super) struct LazyCounter {
+    pub counter: Counter,
+    id: Option<CounterId>,
+}
+
+impl LazyCounter {
+    pub fn new(counter: Counter) -> Self {
+        Self { counter, id: None }
+    }
+
+    pub fn id(&mut self, sink: &mut Sink<'_>) -> CounterId {
+        *self.id.get_or_insert_with(|| sink.counter(self.counter.clone()))
+    }
+}
+
 pub(super) struct Sink<'a> {
     pub builder: &'a mut Builder,
     pub strings: Interner,
@@ -43,8 +62,8 @@ pub(super) struct Sink<'a> {
     pub offset: usize,
     /// Of the event being read.
     pub args: Args,
-    /// The bytes of arguments and names made so far. Interning lets a small file ask for any number.
-    pub expanded: u64,
+    /// The bytes of text made from this packet, beside `args`. Interning lets a small file ask for any number.
+    pub expanded: usize,
     pub counter_count: usize,
     scopes: HashMap<Family, u32>,
     levels: HashMap<Level, CounterId>,
@@ -66,6 +85,14 @@ impl<'a> Sink<'a> {
             levels: HashMap::default(),
             builder,
         }
+    }
+
+    pub fn packet_text(&self) -> usize {
+        self.expanded + self.args.as_ref().len()
+    }
+
+    pub fn is_overfull(&self) -> bool {
+        self.packet_text() > MAX_PACKET_TEXT
     }
 
     #[cold]

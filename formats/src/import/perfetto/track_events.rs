@@ -93,7 +93,7 @@ impl TrackEvents {
         };
         add_links(sink, event, time, Anchor::Span(handle));
         for &(uuid, value) in &extension.values {
-            if let Some(counter) = self.counters.get_mut(&uuid).map(|counter| counter.id(sink)) {
+            if let Some(counter) = self.counters.get_mut(&uuid).map(|track| track.counter.id(sink)) {
                 sink.builder.span_value(counter, handle, value);
             }
         }
@@ -132,7 +132,7 @@ impl TrackEvents {
             value = *state.totals.entry(uuid).and_modify(|total| *total = total.plus(value)).or_insert(value);
         }
         let Some((time, duration)) = at else { return };
-        let counter = track.id(sink);
+        let counter = track.counter.id(sink);
         match (sink.builder.counter_mut(counter).meaning, duration) {
             (Meaning::Level, _) => sink.builder.level(counter, time, value),
             (Meaning::Count | Meaning::Mean, Some(duration)) => {
@@ -173,7 +173,7 @@ fn label(sink: &mut Sink<'_>, state: &State, event: &TrackEvent<'_>, extension: 
             let interned = iids.iter().filter_map(|iid| Some(sink.strings.text(*state.categories.get(iid)?)));
             let all = interned.map(|name| shortened(&name).to_owned()).chain(given.iter().map(|name| name.to_string()));
             let joined = all.take(MAX_CATEGORIES).collect::<Vec<_>>().join(",");
-            sink.expanded += joined.len() as u64;
+            sink.expanded += joined.len();
             sink.builder.intern(&joined)
         }
     };

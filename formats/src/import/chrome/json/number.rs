@@ -52,7 +52,7 @@ fn shifted(whole: &[u8], fraction: &[u8], places: isize) -> Option<u64> {
 }
 
 /// A decimal integer that fits 64 bits. A fraction of zeros, as in `7.0`, is allowed.
-#[inline]
+#[inline(always)]
 pub(in crate::import) fn integer(text: &[u8]) -> Option<Number> {
     let mut rest = text.strip_prefix(b"-").unwrap_or(text);
     let negative = rest.len() < text.len();
@@ -68,8 +68,15 @@ pub(in crate::import) fn integer(text: &[u8]) -> Option<Number> {
 }
 
 /// Any number, with infinity and NaN as C, Python, JavaScript and Windows spell them.
-#[inline]
+#[inline(always)]
 pub(in crate::import) fn parse(text: &[u8]) -> Option<Number> {
+    match leading_digits(&mut { text }) {
+        (value, digits) if digits.len() == text.len() && (1..20).contains(&digits.len()) => Some(Number::U64(value)),
+        _ => parse_other(text),
+    }
+}
+
+fn parse_other(text: &[u8]) -> Option<Number> {
     integer(text).filter(|_| !text.contains(&b'.')).or_else(|| float(str::from_utf8(text).ok()?).map(Number::F64))
 }
 

@@ -17,7 +17,7 @@ pub(in crate::import::chrome) enum Parsed {
 }
 
 impl Parsed {
-    #[inline]
+    #[inline(always)]
     pub fn value<'a>(&self, buffer: &'a str) -> Value<'a> {
         match self {
             Self::Bool(value) => Value::Bool(*value),
