@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use kernscope_formats::{Meaning, Warning};
 
-pub use self::sink::Sink;
+pub use self::sink::{CounterNumber, Sink};
 use crate::collector::file::Journal;
 use crate::{Error, Options, Result};
 

@@ -9,10 +9,10 @@ use kernscope_formats::{LabelId, Nanos, SpanId};
 use super::PHASES;
 use super::window::{Launch, Window};
 
-/// Durations are bucketed in steps of about 9 %, and an empty bucket ends a cluster.
-const BUCKETS_PER_DOUBLING: f32 = 8.0;
+/// Durations are bucketed in steps of about 4 %, and two empty buckets end a cluster.
+const BUCKETS_PER_DOUBLING: f32 = 16.0;
 /// Keeps the jitter of very short launches within a bucket or two.
-const JITTER_NANOS: f32 = 8_000.0;
+const JITTER_NANOS: f32 = 4_000.0;
 /// A predecessor makes a kind of its own if it is seen this often, and before this share of the family's launches.
 const LEAST_LAUNCHES: usize = 4;
 const LEAST_SHARE: f64 = 0.01;
@@ -57,7 +57,7 @@ impl Kinds {
         for of_label in seen.chunk_by(|a, b| a.0.0 == b.0.0) {
             let ((label, _), (_, example)) = of_label[0];
             kinds.by_label.resize_with(label.index() + 1, Family::default);
-            for cluster in of_label.chunk_by(|a, b| a.0.1 + 1 == b.0.1) {
+            for cluster in of_label.chunk_by(|a, b| b.0.1 - a.0.1 <= 2) {
                 kinds.by_label[label.index()].clusters.push((cluster[0].1.0, kinds.families.len() as u32));
                 kinds.families.push(kinds.examples.len());
             }

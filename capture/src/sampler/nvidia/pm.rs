@@ -12,7 +12,7 @@ use kernscope_formats::{Meaning, Number};
 use super::cupti::*;
 use super::plan::{Plan, Planner};
 use crate::Options;
-use crate::sampler::{Run, Sampler, Sink};
+use crate::sampler::{CounterNumber, Run, Sampler, Sink};
 
 const CLOCK_TRIGGER: u32 = 0;
 const TIME_TRIGGER: u32 = 1;
@@ -20,9 +20,13 @@ const TIME_TRIGGER: u32 = 1;
 const ASSUMED_CLOCK_GHZ: f64 = 1.4;
 const RING_BYTES: usize = 512 << 20;
 /// Host memory for decoded samples, shared by all GPUs.
-const IMAGE_BUDGET: usize = 900 << 20;
+const IMAGE_BUDGET: usize = 1200 << 20;
 const IMAGES: usize = 2;
-const END_OF_RECORDS: u32 = 2;
+const LEAST_SAMPLES: u128 = 64;
+/// An image has room for four times this, since CUPTI silently drops what does not fit.
+const LONGEST_REST: Duration = Duration::from_millis(200);
+/// How late the end of a window may come.
+const SLACK: Duration = Duration::from_millis(30);
 
 /// Holds the GPU's counters until it is dropped.
 struct Session {
@@ -41,6 +45,8 @@ pub struct PmSampler {
     session: Session,
     plan: Plan,
     device: u32,
+    /// An initialised image. Copying it is several times faster than asking CUPTI again.
+    blank: Vec<u8>,
     images: Vec<Vec<u8>>,
     /// How long the ring may be left alone.
     rest: Duration,
@@ -53,10 +59,7 @@ pub struct PmSampler {
 struct Batch {
     image: Vec<u8>,
     times: Vec<(u64, u64)>,
-}
-
-fn tunable(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
+    is_full: bool,
 }
 
 impl PmSampler {
@@ -83,7 +86,7 @@ impl PmSampler {
                 sampler,
                 len,
                 config,
-                buffer_bytes: tunable("KS_RING", RING_BYTES),
+                buffer_bytes: RING_BYTES,
                 interval,
                 trigger,
                 append_mode: 0,
@@ -92,14 +95,20 @@ impl PmSampler {
             let (names, count) = (plan.names.pointers.as_ptr(), plan.names.pointers.len());
             let size =
                 |samples| cupti.call(ImageSize { sampler, names, count, samples, len: 0 }).map(|answer| answer.len);
-            let per_sample = size(1000)? / 1000;
-            let affordable = IMAGE_BUDGET / IMAGES / devices / per_sample.max(1);
-            let samples = tunable("KS_SAMPLES", affordable.min((1_000_000_000 / nanos.max(1)) as usize).max(64));
-            let images = vec![vec![0; size(samples as u32)?]; IMAGES];
-            eprintln!("DEBUG per_sample {per_sample} samples {samples}");
-            let rest = (options.period * samples as u32 / 8).min(Duration::from_millis(tunable("KS_REST", 100) as u64));
+            let affordable = (IMAGE_BUDGET / devices / (size(1000)? / 1000).max(1)) as u128;
             let duration = options.duration.unwrap_or(Duration::MAX);
-            Ok(Self { session, plan, device, images, rest, period: options.period, delay: options.delay, duration })
+            let in_window = duration.saturating_add(SLACK).as_nanos() / u128::from(nanos.max(1)) + LEAST_SAMPLES;
+            // A window that fits in memory is decoded after it ends, however short the period.
+            let (samples, copies, rest) = if in_window <= affordable {
+                (in_window, 0, Duration::MAX)
+            } else {
+                let samples = (affordable / (1 + IMAGES as u128)).min(LONGEST_REST.as_nanos() * 4 / u128::from(nanos.max(1))).max(LEAST_SAMPLES);
+                (samples, IMAGES, (options.period * samples as u32 / 4).min(LONGEST_REST))
+            };
+            let mut blank = vec![0; size(samples as u32)?];
+            cupti.call(ImageInitialize { sampler, len: blank.len(), image: blank.as_mut_ptr() })?;
+            let images = if copies == 0 { vec![std::mem::take(&mut blank)] } else { vec![blank.clone(); copies] };
+            Ok(Self { session, plan, device, blank, images, rest, period: options.period, delay: options.delay, duration })
         }
     }
 
@@ -110,20 +119,26 @@ impl PmSampler {
 
 impl Sampler for PmSampler {
     fn sample(self: Box<Self>, run: &Run, sink: &Sink) {
-        let Self { session, plan, device, images, rest, period, delay, duration } = *self;
+        let Self { session, plan, device, blank, images, rest, period, delay, duration } = *self;
         let Some((_, started)) = run.started() else { return };
-        if !run.pause(delay.saturating_sub(started.elapsed())) {
-            return sink.problem(
-                "counters_not_started",
-                1,
-                "the program ended within the delay, so no hardware counter was sampled",
-            );
+        if !run.pause(delay.saturating_sub(started.elapsed())) && !delay.is_zero() {
+            return sink.problem("counters_not_started", 1, "the program ended within the delay, so no hardware counter was sampled");
         }
-        let ((full, to_evaluate), (emptied, free)) = (mpsc::sync_channel(IMAGES), mpsc::sync_channel(IMAGES));
+        let ((full, batches), (emptied, free)) = (mpsc::sync_channel::<Batch>(IMAGES), mpsc::sync_channel(IMAGES));
         images.into_iter().for_each(|image| _ = emptied.send(image));
         let (cupti, journal) = (session.cupti, sink.journal());
         std::thread::scope(|scope| {
-            scope.spawn(move || evaluate(cupti, &plan, device, period, &to_evaluate, &emptied, &Sink::new(journal)));
+            scope.spawn(move || {
+                let sink = Sink::new(journal);
+                let mut evaluator = Evaluator::new(cupti, &plan, device, period, &sink);
+                for mut batch in batches {
+                    evaluator.write(&batch);
+                    if !blank.is_empty() {
+                        batch.image.copy_from_slice(&blank);
+                        emptied.send(batch.image).ok();
+                    }
+                }
+            });
             if let Err(failure) = session.drain(run, rest, duration, &free, full) {
                 sink.problem(failure.code(), 1, &format!("hardware sampling stopped: {failure}"));
             }
@@ -132,77 +147,35 @@ impl Sampler for PmSampler {
 }
 
 impl Session {
-    fn drain(
-        &self,
-        run: &Run,
-        rest: Duration,
-        duration: Duration,
-        free: &Receiver<Vec<u8>>,
-        full: SyncSender<Batch>,
-    ) -> Result<(), Failure> {
-        let sampler = self.sampler;
-        // SAFETY: the object is live.
-        unsafe { self.cupti.call(Start { sampler }) }?;
-        let (started, mut sampling, mut last) = (Instant::now(), true, Instant::now());
-        let mut behind = false;
-        let result = loop {
-            let wait = if behind { Duration::ZERO } else { rest.saturating_sub(last.elapsed()) };
-            if sampling
-                && (!run.pause(wait.min(duration.saturating_sub(started.elapsed()))) || started.elapsed() >= duration)
-            {
-                sampling = false;
-                // SAFETY: the object is live.
-                unsafe { self.cupti.call(Stop { sampler }) }?;
-            }
-            let Ok(image) = free.recv() else { break Ok(()) };
-            last = Instant::now();
-            match self.decode(image) {
-                Ok((batch, more)) => {
-                    behind = more;
-                    let done = !sampling && batch.times.is_empty();
-                    if full.send(batch).is_err() || done {
-                        break Ok(());
-                    }
-                }
-                Err(failure) => break Err(failure),
-            }
+    /// Samples for `duration` or until the run is over, emptying the ring after every `rest`.
+    fn drain(&self, run: &Run, rest: Duration, duration: Duration, free: &Receiver<Vec<u8>>, full: SyncSender<Batch>) -> Result<(), Failure> {
+        let empty_ring = || match free.recv() {
+            Ok(image) => self.decode(image).map(|batch| _ = full.send(batch)),
+            Err(_) => Ok(()),
         };
-        if sampling {
-            // SAFETY: the object is live.
-            unsafe { self.cupti.call(Stop { sampler }) }.ok();
+        // SAFETY: the object is live.
+        unsafe { self.cupti.call(Start { sampler: self.sampler }) }?;
+        let (started, mut last, mut result) = (Instant::now(), Instant::now(), Ok(()));
+        let left = || duration.saturating_sub(started.elapsed());
+        while result.is_ok() && run.pause(rest.saturating_sub(last.elapsed()).min(left())) && !left().is_zero() {
+            last = Instant::now();
+            result = empty_ring();
         }
-        result
+        // SAFETY: the object is live.
+        unsafe { self.cupti.call(Stop { sampler: self.sampler }) }?;
+        result.and_then(|()| empty_ring())
     }
 
-    /// Also returns whether the ring has more.
-    fn decode(&self, mut bytes: Vec<u8>) -> Result<(Batch, bool), Failure> {
+    fn decode(&self, mut bytes: Vec<u8>) -> Result<Batch, Failure> {
         let (cupti, sampler, image, len) = (self.cupti, self.sampler, bytes.as_mut_ptr(), bytes.len());
-        // SAFETY: the image has the size that CUPTI asked for.
+        // SAFETY: the image is an initialised one, of the size that CUPTI asked for.
         unsafe {
-            let t0 = Instant::now();
-            cupti.call(ImageInitialize { sampler, len, image })?;
-            let t1 = t0.elapsed();
-            let decoded = cupti.call(Decode { sampler, image, len, ..Default::default() })?;
-            let t2 = t0.elapsed();
+            let overflowed = cupti.call(Decode { sampler, image, len, ..Default::default() })?.overflow != 0;
             let info = cupti.call(ImageInfo { image, len, ..Default::default() })?;
             let times = (0..info.completed).map(|index| {
-                cupti
-                    .call(SampleInfo { sampler, image, len, index, ..Default::default() })
-                    .map(|sample| (sample.start, sample.end))
+                cupti.call(SampleInfo { sampler, image, len, index, ..Default::default() }).map(|sample| (sample.start, sample.end))
             });
-            let times = times.collect::<Result<_, _>>()?;
-            if tunable("KS_DEBUG", 0) > 0 {
-                eprintln!(
-                    "DEBUG init {t1:?} decode {:?} info {:?} n {} pop {} reason {} overflow {}",
-                    t2 - t1,
-                    t0.elapsed() - t2,
-                    info.completed,
-                    info.populated,
-                    decoded.stop_reason,
-                    decoded.overflow
-                );
-            }
-            Ok((Batch { image: bytes, times }, decoded.stop_reason != END_OF_RECORDS))
+            Ok(Batch { times: times.collect::<Result<_, _>>()?, image: bytes, is_full: overflowed || info.populated >= info.total })
         }
     }
 }
@@ -215,60 +188,59 @@ struct Continuity {
 }
 
 impl Continuity {
-    /// Whether a sample can be trusted. The first has no true start, and one that spans a loss has wrapped counts.
-    fn accept(&mut self, (start, end): (u64, u64), period: u64) -> bool {
-        let Some(last_end) = self.last_end.replace(end) else { return false };
+    /// A sample's times, if it can be trusted. The first has no true start, and one that spans a loss has wrapped.
+    fn accept(&mut self, (start, end): (u64, u64), period: u64) -> Option<(u64, u64)> {
+        let last_end = self.last_end.replace(end)?;
+        // Each decode converts the GPU's clock afresh, which shifts times slightly between neighbours.
+        let start = if start.abs_diff(last_end) < period / 2 { last_end } else { start };
         let whole = start < end && end - start <= 4 * period;
         self.lost += (if whole { start } else { end }.saturating_sub(last_end) + period / 2) / period;
-        whole
+        whole.then_some((start, end))
     }
 }
 
-fn evaluate(
+/// Turns decoded samples into journal records.
+struct Evaluator<'a> {
     cupti: Cupti,
-    plan: &Plan,
-    device: u32,
-    period: Duration,
-    batches: &Receiver<Batch>,
-    emptied: &SyncSender<Vec<u8>>,
-    sink: &Sink,
-) {
-    let counters: Vec<_> = plan.offers.iter().map(|offer| (sink.counter(offer, Some(device)), offer.meaning)).collect();
-    let (mut values, mut continuity) = (vec![0.0; counters.len()], Continuity::default());
-    for Batch { image, times } in batches {
-        let t0 = Instant::now();
-        for (index, &interval) in times.iter().enumerate() {
-            if !continuity.accept(interval, period.as_nanos().max(1) as u64) {
-                continue;
-            }
-            let (host, names, count) = (plan.host.object, plan.names.pointers.as_ptr(), values.len());
-            let params = Evaluate {
-                host,
-                image: image.as_ptr(),
-                len: image.len(),
-                index,
-                names,
-                count,
-                values: values.as_mut_ptr(),
-            };
+    plan: &'a Plan,
+    sink: &'a Sink,
+    counters: Vec<(CounterNumber, Meaning)>,
+    continuity: Continuity,
+    period: u64,
+}
+
+impl<'a> Evaluator<'a> {
+    fn new(cupti: Cupti, plan: &'a Plan, device: u32, period: Duration, sink: &'a Sink) -> Self {
+        let counters = plan.offers.iter().map(|offer| (sink.counter(offer, Some(device)), offer.meaning)).collect();
+        Self { cupti, plan, sink, counters, continuity: Continuity::default(), period: period.as_nanos().max(1) as u64 }
+    }
+
+    fn write(&mut self, Batch { image, times, is_full }: &Batch) {
+        let mut values = vec![0.0; self.counters.len()];
+        for (index, &times) in times.iter().enumerate() {
+            let Some(interval) = self.continuity.accept(times, self.period) else { continue };
+            let (host, names, count) = (self.plan.host.object, self.plan.names.pointers.as_ptr(), values.len());
+            let params = Evaluate { host, image: image.as_ptr(), len: image.len(), index, names, count, values: values.as_mut_ptr() };
             // SAFETY: there is one value for each name, and the image is a decoded one.
-            if unsafe { cupti.call(params) }.is_err() {
-                continuity.lost += 1;
+            if unsafe { self.cupti.call(params) }.is_err() {
+                self.continuity.lost += 1;
                 continue;
             }
-            for (&(counter, meaning), &value) in counters.iter().zip(&values) {
+            for (&(counter, meaning), &value) in self.counters.iter().zip(&values) {
                 let is_whole = meaning == Meaning::Count && value >= 0.0 && value.fract() == 0.0;
-                sink.epoch_sample(counter, interval, if is_whole { Number::U64(value as u64) } else { value.into() });
+                self.sink.epoch_sample(counter, interval, if is_whole { Number::U64(value as u64) } else { value.into() });
             }
         }
-        if tunable("KS_DEBUG", 0) > 0 {
-            eprintln!("DEBUG evaluate {:?} n {} lost {}", t0.elapsed(), times.len(), continuity.lost);
+        // A loss at the very end leaves no later sample to show it, so a full buffer is reported too.
+        let advice = "use a longer --period, fewer --counters or a shorter --duration";
+        for (code, count, what) in [
+            ("samples_lost", std::mem::take(&mut self.continuity.lost), "hardware samples were lost, and are gaps"),
+            ("sample_buffer_full", (*is_full).into(), "samples came faster than they could be decoded"),
+        ] {
+            if count > 0 {
+                self.sink.problem(code, count, &format!("{what}: {advice}"));
+            }
         }
-        if continuity.lost > 0 {
-            let advice = "hardware samples were lost, and are gaps: use a longer --period, fewer --counters or a shorter --duration";
-            sink.problem("samples_lost", std::mem::take(&mut continuity.lost), advice);
-        }
-        emptied.send(image).ok();
     }
 }
 
@@ -279,8 +251,9 @@ mod tests {
     #[test]
     fn losses_are_counted_from_the_times() {
         let mut continuity = Continuity::default();
-        let times = [(0, 1000), (1000, 1100), (1100, 1201), (1500, 1600), (1600, 2600), (2600, 2700)];
-        assert_eq!(times.map(|sample| continuity.accept(sample, 100)), [false, true, true, true, false, true]);
+        let times = [(0, 1000), (1000, 1100), (1098, 1201), (1500, 1600), (1600, 2600), (2600, 2700)];
+        let starts = times.map(|sample| continuity.accept(sample, 100).map(|(start, _)| start));
+        assert_eq!(starts, [None, Some(1000), Some(1100), Some(1500), None, Some(2600)]);
         assert_eq!(continuity.lost, 3 + 10);
     }
 }
