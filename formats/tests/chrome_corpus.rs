@@ -63,17 +63,18 @@ fn profiler_ranges_carry_counts_and_find_their_launches() {
 #[test]
 #[ignore = "needs KERNSCOPE_CORPUS"]
 fn other_writers_lose_no_event() {
-    // Spans, markers, kernels, copies.
+    // Spans, markers, kernels, copies, and the sum of all durations.
     for (name, expected) in [
-        ("traces/tensorflow-gpu-timeline.json", [169, 0, 38, 6]),
-        ("traces/chrome-116-devtools.json", [2456 + 234, 97 + 17 + 13 + 2 + 1, 0, 0]),
-        ("traces/clang19-time-trace.json", [531 + 107, 0, 0, 0]),
-        ("traces/viztracer-multithread.json", [582, 0, 0, 0]),
-        ("nvidia/transformer-bf16.kineto.json.gz", [24_564, 2, 2305, 95]),
+        ("traces/tensorflow-gpu-timeline.json", [169, 0, 38, 6, 2_251_000]),
+        ("traces/chrome-116-devtools.json", [2456 + 234, 97 + 17 + 13 + 2 + 1, 0, 0, 935_178_000]),
+        ("traces/clang19-time-trace.json", [531 + 107, 0, 0, 0, 6_440_007_000]),
+        ("traces/viztracer-multithread.json", [582, 0, 0, 0, 60_130_433]),
+        ("nvidia/transformer-bf16.kineto.json.gz", [24_564, 2, 2305, 95, 790_275_196]),
     ] {
         let trace = corpus(name);
         let [markers, kernels, copies] = [Kind::Marker, Kind::Kernel, Kind::Copy].map(|kind| count(&trace, kind));
-        assert_eq!([trace.span_count() - markers, markers, kernels, copies], expected, "{name}");
+        let total = trace.groups().map(|group| group.total as u64).sum();
+        assert_eq!([trace.span_count() - markers, markers, kernels, copies, total], expected, "{name}");
         assert!(trace.warnings().iter().all(|warning| warning.code == "link_without_span"), "{:?}", trace.warnings());
     }
 }

@@ -178,6 +178,18 @@ fn damage_costs_only_its_own_event() {
 }
 
 #[test]
+fn a_tail_with_no_events_is_searched_once() {
+    let trace = open(format!("[{A},{{x}}]{}", "[{x}]".repeat(2000)).as_bytes());
+    assert_eq!((trace.span_count(), warnings(&trace)), (1, vec![("damage_skipped", 2)]));
+}
+
+#[test]
+fn begins_that_pile_up_are_all_kept() {
+    let trace = events(&format!(r#"{}{{"ph":"E","ts":2}}"#, r#"{"ph":"B","ts":0},"#.repeat(140_000)));
+    assert_eq!((trace.span_count(), warnings(&trace)), (140_000, vec![("begin_without_end", 139_999)]));
+}
+
+#[test]
 fn limits_and_other_json_are_refused_with_the_cause() {
     let nested = format!(r#"[{A},{{"ph":"i","args":{}"#, "[".repeat(100_000));
     assert!(refusal(nested.as_bytes()).contains("line 1, byte 327: values are nested past the limit of 256"));

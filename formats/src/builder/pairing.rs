@@ -12,6 +12,8 @@ use crate::{Args, Error, Nanos, Result, StrId, TimeRange, TrackId};
 
 /// How many open spans an end's name is compared with.
 const NAME_SEARCH_DEPTH: usize = 64;
+/// Spans with more than this many open inside them are given up, to bound the memory.
+const MAX_OPEN: usize = 1 << 16;
 const BEGIN: u32 = 0;
 
 /// What a begin and an end both have. An end closes the innermost open span that has its name and category, where it
@@ -136,7 +138,7 @@ impl Pairing {
         .write_all(bytes)
     }
 
-    /// Adds the spans. Edges at one time keep the order they came in.
+    /// Adds the spans, once all other events are in. Edges at one time keep the order they came in.
     pub fn finish(self, builder: &mut Builder, warn_of_unfinished: bool) -> Result<()> {
         self.pair(builder, warn_of_unfinished).map_err(Error::io("write", &builder.destination))
     }
@@ -146,6 +148,7 @@ impl Pairing {
         let spilled = spilled.as_deref().unwrap_or_default();
         let edges = self.edges.finish()?;
         let mut edges = edges.iter().peekable();
+        let run_end = builder.range.unwrap_or_default().end;
         let mut open: Vec<(&PendingEdge, OpenSpan)> = Vec::new();
         while let Some(edge) = edges.next() {
             let args = spilled.get(edge.args_start as usize..).and_then(|rest| rest.get(..edge.args_len as usize));
@@ -173,13 +176,14 @@ impl Pairing {
                 let message = || format!("ends of spans that never began were left out (first at {} ns)", edge.time);
                 builder.warn("end_without_begin", 1, message);
             }
-            if edges.peek().is_none_or(|next| (next.scope, next.id) != (edge.scope, edge.id)) {
-                if let Some((_, first)) = open.first().filter(|_| warn_of_unfinished) {
+            let is_last = edges.peek().is_none_or(|next| (next.scope, next.id) != (edge.scope, edge.id));
+            if is_last || open.len() == 2 * MAX_OPEN {
+                for (_, span) in open.drain(..if is_last { open.len() } else { MAX_OPEN }) {
                     let message =
-                        || format!("spans never ended, and are marked unfinished (first at {} ns)", first.start);
-                    builder.warn("begin_without_end", open.len() as u64, message);
+                        || format!("spans never ended, and are marked unfinished (first at {} ns)", span.start);
+                    builder.warn("begin_without_end", warn_of_unfinished.into(), message);
+                    builder.abandon(span, run_end);
                 }
-                open.clear();
             }
         }
         Ok(())

@@ -33,6 +33,8 @@ pub(super) struct Batch {
     pub repaired: Vec<(usize, Repairs)>,
     /// The offsets of what could not be read.
     pub damaged: Vec<usize>,
+    /// Whether the rest of the file was searched for an event in vain.
+    pub is_exhausted: bool,
 }
 
 impl Batch {
@@ -45,6 +47,7 @@ impl Batch {
             contents: Contents::new(),
             repaired: Vec::new(),
             damaged: Vec::new(),
+            is_exhausted: false,
         };
         // Enough for most writers, so that nothing is moved while it grows.
         batch.events.reserve(range.len() / 160);
@@ -81,7 +84,10 @@ impl Batch {
                     let from = cursor.at.saturating_sub(REWIND_BYTES).max(start + 1);
                     match next_event(cursor.bytes, from..cursor.bytes.len()) {
                         None if fault == Fault::End => return Stop::Cut(start),
-                        next => cursor.at = next.or_else(|| list_end(cursor.bytes, start)).unwrap_or(usize::MAX),
+                        None => {
+                            (cursor.at, self.is_exhausted) = (list_end(cursor.bytes, start).unwrap_or(usize::MAX), true)
+                        }
+                        Some(next) => cursor.at = next,
                     }
                     self.damaged.push(start);
                 }

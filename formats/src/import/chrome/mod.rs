@@ -56,6 +56,7 @@ pub(super) fn read(source: &Source<'_>, builder: &mut Builder) -> Result<()> {
         timeline: Timeline::new(source.path, builder),
         header: Header::default(),
         lists: 0,
+        is_exhausted: false,
         first_damage: None,
         cut: None,
     };
@@ -70,6 +71,8 @@ struct Document<'a> {
     timeline: Timeline<'a>,
     header: Header,
     lists: usize,
+    /// No later list is read, since each would search the same bytes again.
+    is_exhausted: bool,
     first_damage: Option<usize>,
     cut: Option<usize>,
 }
@@ -150,13 +153,18 @@ impl Document<'_> {
     }
 
     fn list(&mut self) -> Result<Stop> {
+        if self.is_exhausted {
+            warn_of_damage(self.timeline.builder, std::mem::replace(&mut self.cursor.at, usize::MAX));
+            return Ok(Stop::FileEnd);
+        }
         self.lists += 1;
         self.check_parts(self.lists)?;
-        let Self { source, timeline, first_damage, .. } = self;
+        let Self { source, timeline, first_damage, is_exhausted, .. } = self;
         let stop = parallel::parse_list(source.bytes, self.cursor.at, parallel::CHUNK_BYTES, |batch: &Batch| {
             batch.repaired.iter().for_each(|&(offset, repairs)| warn_of_repairs(timeline.builder, offset, repairs));
             batch.damaged.iter().for_each(|&offset| warn_of_damage(timeline.builder, offset));
             *first_damage = first_damage.or(batch.damaged.first().copied());
+            *is_exhausted |= batch.is_exhausted;
             timeline.add(batch)?;
             let end = if let Stop::More(end) | Stop::ListEnd(end) = batch.stop { end } else { source.bytes.len() };
             source.progress.advance((end - batch.start) as u64)

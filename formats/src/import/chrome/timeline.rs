@@ -243,7 +243,7 @@ impl<'a> Timeline<'a> {
             for event in &events {
                 let resolved = Resolved { event, contents: &contents, words: &words };
                 // A span that lost only its start has its end for a duration.
-                let is_lost = far.is_some_and(|rest| match event.duration {
+                let is_lost = far.filter(|_| event.extension.kind.is_none()).is_some_and(|rest| match event.duration {
                     Time::Given(duration @ 1..) => duration >= rest.start,
                     _ => true,
                 });
