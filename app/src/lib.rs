@@ -6,6 +6,7 @@
 #![doc(hidden)]
 
 pub mod analysis;
+pub mod chart;
 pub mod cli;
 pub mod load;
 pub mod text;

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 
 use crate::demo::opencl;
-use crate::recorder::{cycles_are_steady, has_opencl_platform};
+use crate::recorder::{cycles_are_steady, has_opencl_platform, loader_advice};
 use crate::sampler::{nvidia, perf};
 
 /// Whether something can be captured.
@@ -85,10 +85,7 @@ fn opencl_health() -> (Health, String) {
                 (Health::Absent, "no platform: install your GPU's driver, or pocl-opencl-icd".into())
             }
             (names, true) => (Health::Ready, names.join(", ")),
-            (_, false) => (
-                Health::Blocked,
-                "this libOpenCL.so.1 has no layers: use ocl-icd 2.3 or later, or Khronos' loader".into(),
-            ),
+            (_, false) => (Health::Blocked, format!("the default libOpenCL.so.1 has no layers: {}", loader_advice())),
         },
     }
 }

@@ -10,6 +10,7 @@ const MOST_READ: usize = 1 << 18;
 const TAIL: f64 = 0.005;
 
 /// Some of a group's durations, sorted.
+#[derive(Default)]
 pub struct Durations {
     sorted: Vec<Nanos>,
     /// How many launches each stands for.
@@ -37,12 +38,12 @@ impl Durations {
     }
 
     /// The durations worth showing.
-    pub fn extent(&self) -> Option<TimeRange> {
+    fn extent(&self) -> Option<TimeRange> {
         let skipped = ((self.sorted.len() as f64 * TAIL) as usize).max((self.sorted.len() >= 50).into());
         Some(TimeRange::new(*self.sorted.get(skipped)?, self.sorted[self.sorted.len() - 1 - skipped].saturating_add(1)))
     }
 
-    pub fn histogram(&self, extent: TimeRange, bins: usize) -> Histogram {
+    fn histogram(&self, extent: TimeRange, bins: usize) -> Histogram {
         let bin_width = (extent.duration() as u64).div_ceil(bins as u64).max(1) as Nanos;
         let (mut counts, mut outside) = (vec![0.0; (extent.duration() as u64).div_ceil(bin_width as u64) as usize], 0);
         for &duration in &self.sorted {
@@ -59,4 +60,12 @@ impl Durations {
             is_sampled: self.weight > 1,
         }
     }
+}
+
+/// A histogram for each of `sides`, on the same bins. `None` if none has a launch.
+pub fn overlay(sides: &[Durations], most_bins: usize) -> Option<Vec<Histogram>> {
+    let extent = sides.iter().filter_map(Durations::extent).reduce(TimeRange::hull)?;
+    let launches: usize = sides.iter().map(|side| side.sorted.len()).sum();
+    let bins = (launches.isqrt() * 3 * sides.len()).clamp(1, most_bins.max(1));
+    Some(sides.iter().map(|side| side.histogram(extent, bins)).collect())
 }

@@ -2,13 +2,17 @@
 
 pub mod attribution;
 mod channels;
+pub mod compare;
 mod estimate;
 pub mod histogram;
+pub mod iterations;
 mod launches;
+pub mod layout;
 pub mod limit;
 pub mod metrics;
 pub mod profile;
 pub mod report;
+pub mod roofline;
 mod run;
 pub mod tables;
 mod tally;

@@ -2,7 +2,7 @@
 //!
 //! The cost follows the number of pixels, not of events.
 
-use kernscope_formats::{CounterId, Meaning, Nanos, Piece, Span, SpanSeries, TimeRange};
+use kernscope_formats::{CounterId, Kind, Meaning, Nanos, Piece, Span, SpanSeries, TimeRange};
 
 use super::Run;
 
@@ -49,6 +49,13 @@ pub struct Band<'a> {
     /// The share of the pixel's time that they fill.
     pub busy: f64,
     pub longest: Span<'a>,
+}
+
+impl Band<'_> {
+    /// The part of its lane to fill. However little it is, it stays visible.
+    pub fn shown_height(&self) -> f64 {
+        if self.longest.kind() == Kind::Marker { 1.0 } else { self.busy.max(0.25) }
+    }
 }
 
 pub struct LaneProfile<'a> {
@@ -149,4 +156,44 @@ pub fn curve(run: &Run, quantity: usize, axis: Axis) -> Curve {
     // The inputs are per second, so each pixel lasts one.
     let values = formula.program.evaluate(&inputs, &vec![1.0; axis.pixels]);
     values.into_iter().map(|mean| mean.is_finite().then_some(Reading { mean, min: mean, max: mean })).collect()
+}
+
+/// Pixels of a curve with no gap among them.
+pub struct Stretch<'a> {
+    first: usize,
+    readings: &'a [Option<Reading>],
+}
+
+pub fn stretches(curve: &Curve) -> impl Iterator<Item = Stretch<'_>> {
+    let runs = curve
+        .chunk_by(|a, b| a.is_some() == b.is_some())
+        .scan(0, |next, readings| Some(Stretch { first: std::mem::replace(next, *next + readings.len()), readings }));
+    runs.filter(|stretch| stretch.readings[0].is_some())
+}
+
+impl Stretch<'_> {
+    /// Points in pixels and values. A value that holds is drawn flat, with two points.
+    pub fn outline(&self, value: impl Fn(&Reading) -> f64) -> Vec<[f64; 2]> {
+        let values: Vec<f64> = self.readings.iter().flatten().map(value).collect();
+        let (mut points, mut x) = (Vec::new(), self.first as f64);
+        for flat in values.chunk_by(|a, b| (a - b).abs() <= a.abs() * 1e-9) {
+            let end = x + flat.len() as f64;
+            if flat.len() > 1 || values.len() == 1 {
+                points.extend([[x, flat[0]], [end, flat[0]]])
+            } else {
+                points.push([x + 0.5, flat[0]])
+            }
+            x = end;
+        }
+        points
+    }
+}
+
+/// What a plot of `curves` must span. It includes zero, and for a percentage 100.
+pub fn value_range<'a>(curves: impl IntoIterator<Item = &'a Curve>, unit: &str) -> (f64, f64) {
+    let readings = curves.into_iter().flatten().flatten();
+    let (low, high) = readings.fold((0.0, if unit == "%" { 100.0 } else { 0.0 }), |(low, high), reading| {
+        (reading.min.min(low), reading.max.max(high))
+    });
+    (low, if high > low { high } else { low + 1.0 })
 }

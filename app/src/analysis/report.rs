@@ -38,6 +38,14 @@ impl By {
         }
     }
 
+    /// Its rows. A task that is drawn on the GPU too is counted once, on the host.
+    pub fn groups(self, trace: &Trace) -> impl Iterator<Item = Group<'_>> {
+        let all = move || trace.groups().filter(move |group| Self::of(group.kind) == self);
+        let on_host: foldhash::HashSet<&str> =
+            all().filter(|group| self == Self::Task && !group.is_projected).map(|group| group.name).collect();
+        all().filter(move |group| !group.is_projected || !on_host.contains(group.name))
+    }
+
     pub fn noun(self) -> &'static str {
         match self {
             Self::Kernel => "kernel",
@@ -120,7 +128,7 @@ impl Report {
     /// Only the times. Over the whole run they come from the file's index, at once.
     pub fn of_times(run: &Run, by: By, range: TimeRange) -> Self {
         let trace = &*run.trace;
-        let groups: Vec<Group> = trace.groups().filter(|group| By::of(group.kind) == by).collect();
+        let groups: Vec<Group> = by.groups(trace).collect();
         let time = |group: &Group| match by {
             By::Marker => Timing::of(|| marker_intervals(trace, group, range).map(Some), range),
             _ => Timing::of_group(trace, group, range),

@@ -1,5 +1,6 @@
 //! Reports as tables.
 
+use super::compare::{Comparison, EXPLAINING, Pair};
 use super::metrics::Unavailable;
 use super::report::{By, Report, Row};
 use super::{Estimate, Run};
@@ -92,4 +93,64 @@ pub fn quantities_table(run: &Run) -> Table {
     let headings =
         ["name", "type", "group", "unit", "description", "formula", "inputs", "unavailable"].map(Heading::plain).into();
     Table { headings, rows: available.chain(unavailable).map(Vec::from).collect() }
+}
+
+/// The counters whose changes stand beside the time's: those that can explain it, and the user's own metrics.
+pub fn compared_quantities(comparison: &Comparison) -> Vec<String> {
+    let run = comparison.pairs.iter().find_map(|pair| pair.base.as_ref()).map(|place| &place.run);
+    let own = run
+        .iter()
+        .flat_map(|run| &run.quantities.all)
+        .filter(|quantity| quantity.is_users())
+        .map(|quantity| quantity.name.clone());
+    let names = own.chain(EXPLAINING.iter().take(3).map(|(name, ..)| (*name).to_owned()));
+    names.filter(|name| comparison.pairs.iter().any(|pair| pair.counter_change(name).is_some())).collect()
+}
+
+pub fn comparison_table(comparison: &Comparison) -> Table {
+    let fixed = [
+        ("name", comparison.by.noun()),
+        ("verdict", "verdict"),
+        ("effect_ns", "effect"),
+        ("change", "per launch"),
+        ("low", "low"),
+        ("high", "high"),
+        ("base_ns", "base"),
+        ("new_ns", "new"),
+        ("launches_change", "launches"),
+    ];
+    let quantities = compared_quantities(comparison);
+    let headings = fixed
+        .into_iter()
+        .map(|(key, title)| Heading::new(key, title))
+        .chain(quantities.iter().map(|name| Heading::plain(name)));
+    let cells = |pair: &Pair| {
+        let mut cells = vec![
+            Cell::Name { full: pair.name().into(), short: pair.short_name().into() },
+            Cell::text(pair.change.verdict.name()),
+        ];
+        cells.push(Cell::MeanNanos(Some(pair.effect())));
+        cells.extend([pair.change.change, pair.change.low, pair.change.high].map(Cell::Change));
+        cells.extend([&pair.base, &pair.new].map(|side| Cell::MeanNanos(side.as_ref().map(|place| place.time))));
+        cells.push(Cell::Change(pair.count_change));
+        cells.extend(quantities.iter().map(|name| Cell::Change(pair.counter_change(name))));
+        cells
+    };
+    Table { headings: headings.collect(), rows: comparison.pairs.iter().map(cells).collect() }
+}
+
+/// The overall verdict, in a sentence.
+pub fn comparison_summary(comparison: &Comparison) -> String {
+    let (overall, (was, now)) = (comparison.overall, comparison.totals);
+    let shown = |change| Cell::Change(change).shown();
+    let interval = overall
+        .low
+        .map_or(", too little data".into(), |_| format!(", from {} to {}", shown(overall.low), shown(overall.high)));
+    let [was, now] = [was, now].map(crate::text::quantity::time);
+    format!(
+        "{} is {}: {was} to {now} ({}{interval})",
+        comparison.subject(),
+        overall.verdict.name().replace("same", "the same"),
+        shown(overall.change)
+    )
 }

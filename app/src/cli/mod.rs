@@ -1,7 +1,10 @@
 //! The command line. Results go to standard output; progress and warnings to standard error.
 
+mod chart;
 mod check;
+mod compare;
 mod console;
+mod convert;
 mod counters;
 mod demo;
 mod doctor;
@@ -23,7 +26,7 @@ Examples:
   kernscope report run.kscope --by task            where the time and the counts went
   kernscope before.kscope after.kscope             two runs side by side
 
-Exit status: 0 done, 1 failed, 2 wrong usage.";
+Exit status: 0 done, 1 failed, 2 wrong usage; `compare --fail-above` adds 3 for a regression and 4 for too little data.";
 
 /// A GPU trace analyzer: kernels, tasks and hardware counters from one ordinary run.
 #[derive(Parser)]
@@ -43,6 +46,9 @@ enum Command {
     Demo(demo::Args),
     Record(record::Args),
     Report(report::Args),
+    Compare(compare::Args),
+    Chart(chart::Args),
+    Convert(convert::Args),
     Dump(dump::Args),
     Counters(counters::Args),
     Check(check::Args),
@@ -56,6 +62,9 @@ pub fn main() -> ExitCode {
         Some(Command::Demo(args)) => demo::run(&args),
         Some(Command::Record(args)) => record::run(&args),
         Some(Command::Report(args)) => report::run(&args),
+        Some(Command::Compare(args)) => compare::run(&args),
+        Some(Command::Chart(args)) => chart::run(&args),
+        Some(Command::Convert(args)) => convert::run(&args),
         Some(Command::Dump(args)) => dump::run(&args),
         Some(Command::Counters(args)) => counters::run(&args),
         Some(Command::Check(args)) => check::run(&args),

@@ -34,6 +34,9 @@ pub struct Args {
     /// Stop sampling them after this long; the program runs on, and is still traced
     #[arg(long, value_name = "T", value_parser = duration)]
     duration: Option<Duration>,
+    /// Preload this OpenCL loader, where the program's own has no layers; `kernscope doctor` says when
+    #[arg(long, value_name = "LIBRARY")]
+    opencl_loader: Option<PathBuf>,
     /// Open the trace in the window afterwards
     #[arg(long)]
     open: bool,
@@ -61,6 +64,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         .as_ref()
         .map(|names| names.iter().map(|name| name.trim().to_owned()).filter(|name| name != "none").collect());
     (options.period, options.delay, options.duration) = (args.period, args.delay, args.duration);
+    options.opencl_loader.clone_from(&args.opencl_loader);
     let Outcome { status, trace, .. } = capture(&options)?;
     console::say("kernscope", &format!("wrote {}: {}", args.output.display(), summary(&trace)));
     if args.open {

@@ -17,7 +17,7 @@ use crate::text::quantity::{count, percent, time};
 use crate::text::table::{Format, Table, markdown, write_json};
 
 /// How much a table for people shows. JSON and CSV have everything.
-const SHOWN_ROWS: usize = 40;
+pub const SHOWN_ROWS: usize = 40;
 const SHOWN_QUANTITIES: usize = 4;
 
 /// Show where the time and the counts went

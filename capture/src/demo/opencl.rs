@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::CStr;
+use std::path::Path;
 use std::ptr::null;
 
 use libloading::Library;
@@ -25,6 +26,12 @@ kernel void radiate(global const float* in, global float* out) {
     int at = get_global_id(1) * get_global_size(0) + get_global_id(0);
     out[at] = in[at] * exp(-1e-6f * in[at]);
 }";
+
+/// Whether a loader knows the variable that names layers.
+pub fn has_layers(loader: &Path) -> bool {
+    const VARIABLE: &[u8] = b"OPENCL_LAYERS";
+    std::fs::read(loader).is_ok_and(|bytes| bytes.windows(VARIABLE.len()).any(|text| text == VARIABLE))
+}
 
 pub struct Api(Library);
 
@@ -54,15 +61,13 @@ impl Api {
             .map(|library| Self(library.into()))
     }
 
-    /// Whether the loader knows the variable that names layers.
     pub fn has_layers(&self) -> bool {
         let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
         let path = maps
             .lines()
             .filter(|line| line.contains("/libOpenCL.so"))
             .find_map(|line| line.find('/').map(|at| &line[at..]));
-        path.and_then(|path| std::fs::read(path).ok())
-            .is_none_or(|bytes| bytes.windows(13).any(|text| text == b"OPENCL_LAYERS"))
+        path.is_none_or(|path| has_layers(Path::new(path)))
     }
 
     /// The first device of each platform.
@@ -99,7 +104,7 @@ impl Api {
         let program = made(
             call!(self, clCreateProgramWithSource(context => Handle, 1 => u32, &source => &*const libc::c_char, 0 => Handle, 0 => Handle) -> Handle),
         )?;
-        call!(self, clBuildProgram(program => Handle, 0 => u32, 0 => Handle, 0 => Handle, 0 => Handle, 0 => Handle) -> i32);
+        call!(self, clBuildProgram(program => Handle, 0 => u32, 0 => Handle, c"-w".as_ptr() => *const libc::c_char, 0 => Handle, 0 => Handle) -> i32);
         let kernel = |name: &CStr| {
             made(
                 call!(self, clCreateKernel(program => Handle, name.as_ptr() => *const libc::c_char, 0 => Handle) -> Handle),

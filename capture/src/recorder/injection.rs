@@ -9,6 +9,7 @@ use std::{env, fs};
 
 use tempfile::TempDir;
 
+use crate::demo::opencl::has_layers;
 use crate::journal::layout::{CUPTI_VARIABLE, CYCLES_VARIABLE, FOLDER_VARIABLE};
 use crate::{Error, Result};
 
@@ -82,12 +83,29 @@ pub fn has_opencl_platform() -> bool {
     named || fs::read_dir("/etc/OpenCL/vendors").is_ok_and(|mut vendors| vendors.next().is_some())
 }
 
+pub fn preload(library: &Path, command: &mut Command) -> Result<()> {
+    let mut list = fs::canonicalize(library).map_err(Error::io("read", library))?.into_os_string();
+    list.extend(env::var_os("LD_PRELOAD").into_iter().flat_map(|others| [":".into(), others]));
+    command.env("LD_PRELOAD", list);
+    Ok(())
+}
+
+/// How to get a loader that has layers. The system's is often hidden behind the CUDA toolkit's, which has none.
+pub fn loader_advice() -> String {
+    let folders = [format!("/usr/lib/{}-linux-gnu", env::consts::ARCH), "/usr/lib64".into(), "/usr/lib".into()];
+    match folders.iter().map(|folder| Path::new(folder).join("libOpenCL.so.1")).find(|path| has_layers(path)) {
+        Some(path) => format!("record with --opencl-loader {}", path.display()),
+        None => "install ocl-icd 2.3 or later, and name it with --opencl-loader".into(),
+    }
+}
+
 /// Why the collector might never be loaded on this machine.
-pub fn silence_reason() -> &'static str {
+pub fn silence_reason() -> String {
     if has_opencl_platform() {
-        "the program uses none of them, clears its environment, is 32-bit, or reaches OpenCL without a loader that has \
-         layers (ocl-icd 2.3 or later; try LD_PRELOAD=libOpenCL.so.1)"
+        let reasons = "the program uses none of them, clears its environment or is 32-bit";
+        format!("{reasons}; or its OpenCL loader has no layers, in which case {}", loader_advice())
     } else {
         "no OpenCL platform is installed, and the program uses none of the others, clears its environment or is 32-bit"
+            .into()
     }
 }

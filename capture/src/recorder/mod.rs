@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use kernscope_formats::{Builder, Progress, Trace, Warning};
 
 use self::injection::Injection;
-pub(crate) use self::injection::{cycles_are_steady, has_opencl_platform};
+pub(crate) use self::injection::{cycles_are_steady, has_opencl_platform, loader_advice};
 use self::program::Program;
 use crate::collector::clock;
 use crate::collector::file::Journal;
@@ -40,6 +40,8 @@ pub struct Options {
     pub delay: Duration,
     /// How long hardware sampling lasts; `None` for as long as the program.
     pub duration: Option<Duration>,
+    /// An OpenCL loader to preload, for a program whose own has no layers, as the CUDA toolkit's has none.
+    pub opencl_loader: Option<PathBuf>,
 }
 
 impl Options {
@@ -52,6 +54,7 @@ impl Options {
             period: Duration::from_micros(100),
             delay: Duration::ZERO,
             duration: None,
+            opencl_loader: None,
         }
     }
 }
@@ -104,10 +107,11 @@ impl Recording {
 
         let cupti = sampler::nvidia::find_cupti(Some(&name));
         let injection = Injection::prepare(folder.path(), steady, cupti.first().map(PathBuf::as_path), &mut command)?;
+        options.opencl_loader.iter().try_for_each(|loader| injection::preload(loader, &mut command))?;
         let (samplers, notes) = Samplers::prepare(options, &cupti, &sink)?;
         let words: Vec<_> = options.command.iter().map(|word| word.to_string_lossy()).collect();
         sink.fact(about::RUN, 0, "command", &words.join(" "));
-        sink.fact(about::RUN, 0, "silence_reason", injection::silence_reason());
+        sink.fact(about::RUN, 0, "silence_reason", &injection::silence_reason());
 
         let program = Program::spawn(&mut command).map_err(|cause| Error::Launch { program: name.into(), cause })?;
         sink.fact(about::RUN, 0, "pid", &program.id().to_string());

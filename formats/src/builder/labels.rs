@@ -75,7 +75,7 @@ pub(super) struct Labels {
     pub groups: Vec<GroupRecord>,
     label_ids: HashMap<LabelRecord, LabelId>,
     shape_ids: HashMap<Shape, u32>,
-    group_ids: HashMap<(u32, u8), u32>,
+    group_ids: HashMap<(u32, u8, u8), u32>,
 }
 
 impl Labels {
@@ -114,11 +114,23 @@ impl Labels {
         self.intern_record(LabelRecord { status: Status::Unfinished as u8, group: 0, ..self.labels[id.index()] })
     }
 
-    /// The key has no group: that follows from the name and the kind.
+    /// A task on a GPU's track repeats one on the host, and must not add to that one's totals.
+    pub fn projected(&mut self, id: LabelId) -> LabelId {
+        let label = self.labels[id.index()];
+        let is_task = [Kind::Task as u8, Kind::Frame as u8].contains(&label.kind);
+        if is_task { self.intern_record(LabelRecord { projected: 1, group: 0, ..label }) } else { id }
+    }
+
+    /// The key has no group: that follows from the rest.
     fn intern_record(&mut self, key: LabelRecord) -> LabelId {
         *self.label_ids.entry(key).or_insert_with(|| {
-            let group = *self.group_ids.entry((key.name, key.kind)).or_insert_with(|| {
-                self.groups.push(GroupRecord { name: key.name, kind: key.kind.into(), ..GroupRecord::default() });
+            let group = *self.group_ids.entry((key.name, key.kind, key.projected)).or_insert_with(|| {
+                self.groups.push(GroupRecord {
+                    name: key.name,
+                    kind: key.kind.into(),
+                    projected: key.projected.into(),
+                    ..GroupRecord::default()
+                });
                 self.groups.len() as u32 - 1
             });
             self.labels.push(LabelRecord { group, ..key });

@@ -332,6 +332,11 @@ impl Builder {
     fn store(&mut self, handle: SpanHandle, track: TrackId, label: LabelId, range: TimeRange, args: &Args) {
         let range = TimeRange::new(range.start, range.end);
         self.cover(range);
+        let tracks = &self.metadata.tracks;
+        let Track { kind, parent, .. } = tracks[track.index()];
+        let is_projection =
+            kind == TrackKind::Other && parent.is_some_and(|parent| tracks[parent.index()].kind == TrackKind::Gpu);
+        let label = if is_projection { self.labels.projected(label) } else { label };
         let args_ref = if args.is_empty() { 0 } else { self.store_args(args.as_ref()) };
         let args_and_track = args_ref << TRACK_BITS | u64::from(track.0);
         self.spans.push(PendingSpan {

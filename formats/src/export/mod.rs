@@ -1,8 +1,92 @@
 //! Writes a trace for other tools.
 
+mod chrome;
+mod parquet;
+mod perfetto;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde_json::{Map, json};
 
-use crate::{CounterId, Meaning, Number, Span, TimeRange, Trace, Value};
+use crate::{Builder, CounterId, Error, Meaning, Number, Progress, Result, Span, TimeRange, Trace, Value};
+
+/// A format that can be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// `.kscope`
+    Native,
+    /// `.json`
+    Chrome,
+    /// `.json.gz`
+    ChromeGzip,
+    /// `.pftrace`
+    Perfetto,
+    /// `.parquet`
+    Parquet,
+}
+
+impl Format {
+    /// The format that a file's name asks for.
+    pub fn of(path: &Path) -> Result<Self> {
+        let name = path.to_string_lossy().to_lowercase();
+        let endings = [
+            (".kscope", Self::Native),
+            (".json", Self::Chrome),
+            (".json.gz", Self::ChromeGzip),
+            (".pftrace", Self::Perfetto),
+            (".perfetto-trace", Self::Perfetto),
+            (".parquet", Self::Parquet),
+        ];
+        let format = endings.into_iter().find(|(ending, _)| name.ends_with(ending)).map(|(_, format)| format);
+        format.ok_or_else(|| {
+            Error::unsupported(path, "the name must end in .kscope, .json, .json.gz, .pftrace or .parquet")
+        })
+    }
+}
+
+/// Writes what overlaps `range`, as [`Trace::copy_into`] takes it, in the format that `path` asks for.
+pub fn save(trace: &Trace, range: TimeRange, path: &Path, progress: &Progress) -> Result<()> {
+    let copy = |builder: Builder| {
+        let mut builder = builder.with_progress(progress);
+        trace.copy_into(&mut builder, range, progress).and_then(|()| builder.finish())
+    };
+    let format = Format::of(path)?;
+    if format == Format::Native {
+        return copy(Builder::create(path)?).map(drop);
+    }
+    let part = (!range.covers(trace.range())).then(|| copy(Builder::temporary()?)).transpose()?;
+    let trace = part.as_ref().unwrap_or(trace);
+    progress.begin("Writing", trace.event_count(TimeRange::ALL));
+    replace_file(path, |out| match format {
+        Format::Chrome => chrome::write(trace, out, progress),
+        Format::ChromeGzip => {
+            let mut packed = BufWriter::new(GzEncoder::new(out, Compression::fast()));
+            chrome::write(trace, &mut packed, progress)?;
+            packed.into_inner().map_err(io::IntoInnerError::into_error)?.finish().map(drop)
+        }
+        Format::Perfetto => perfetto::write(trace, out, progress),
+        _ => parquet::write(trace, out, progress).map_err(io::Error::other),
+    })
+}
+
+/// Writes a file under another name and then renames it, so that a failure leaves an existing one whole.
+pub fn replace_file(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let attempt = || {
+        let create = |path: &Path| File::create_new(path);
+        let mut file = tempfile::Builder::new().prefix(".kscope-").make_in(folder, create)?;
+        let mut out = BufWriter::with_capacity(1 << 18, file.as_file_mut());
+        write(&mut out)?;
+        out.into_inner()?.sync_all()?;
+        file.persist(path).map(drop).map_err(io::Error::from)
+    };
+    attempt().map_err(|error| error.downcast().unwrap_or_else(Error::io("write", path)))
+}
 
 /// A span's launch shape and arguments, under the names that PyTorch's traces use.
 ///
@@ -12,7 +96,7 @@ pub fn args_json(span: Span<'_>) -> Map<String, serde_json::Value> {
     let shape = [
         ("grid", json!(shape.grid)),
         ("block", json!(shape.block)),
-        ("global size", json!(shape.work_items)),
+        ("work items", json!(shape.work_items)),
         ("registers per thread", json!(shape.registers)),
         ("shared memory", json!(shape.shared_bytes)),
     ];
@@ -28,6 +112,11 @@ pub fn args_json(span: Span<'_>) -> Map<String, serde_json::Value> {
         .chain(args)
         .map(|(key, value)| (key.to_owned(), value))
         .collect()
+}
+
+/// A number that no other link has. A trace holds fewer than 2^32 spans.
+fn link_id(cause: Span<'_>, effect: Span<'_>) -> u64 {
+    cause.id().0 << 32 | effect.id().0
 }
 
 /// A counter's samples, and for a level also the gaps, which have no value.

@@ -16,7 +16,8 @@ pub(crate) struct LabelRecord {
     pub kind: u8,
     pub status: u8,
     pub scope: u8,
-    pub reserved: u8,
+    /// 1 for a task or frame that is drawn on a GPU's track.
+    pub projected: u8,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -97,7 +98,8 @@ impl LaneRecord {
 #[repr(C)]
 pub(crate) struct GroupRecord {
     pub name: u32,
-    pub kind: u32,
+    pub kind: u16,
+    pub projected: u16,
     /// Into the section of group rows.
     pub extent: Extent,
     pub finished: u64,

@@ -19,6 +19,17 @@ pub enum Meaning {
 }
 
 impl Meaning {
+    /// The name in snake case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Level => "level",
+            Self::Count => "count",
+            Self::Mean => "mean",
+            Self::PerSpan => "per_span",
+            Self::PerSpanMean => "per_span_mean",
+        }
+    }
+
     /// Whether values add up, rather than average.
     pub fn is_additive(self) -> bool {
         matches!(self, Self::Count | Self::PerSpan)

@@ -62,6 +62,15 @@ impl Status {
         [Self::Finished, Self::Unfinished, Self::NoStart].get(usize::from(code)).copied().unwrap_or(Self::Unfinished)
     }
 
+    /// The name in snake case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Finished => "finished",
+            Self::Unfinished => "unfinished",
+            Self::NoStart => "no_start",
+        }
+    }
+
     /// Whether the duration is a measurement.
     #[inline]
     pub fn has_duration(self) -> bool {

@@ -95,6 +95,8 @@ pub struct Group<'a> {
     pub name: &'a str,
     /// What the spans are.
     pub kind: Kind,
+    /// Whether they are tasks that a profiler drew on a GPU's track. Those on the host are a group of their own.
+    pub is_projected: bool,
     /// The spans, on all tracks.
     pub spans: SpanSeries<'a>,
     /// How many there are.
@@ -305,6 +307,7 @@ impl Trace {
             id,
             name: self.text(StrId(record.name)),
             kind: Kind::from_code(record.kind as u8),
+            is_projected: record.projected != 0,
             spans: SpanSeries::of_group(self, record.extent),
             count: record.extent.len.into(),
             finished: record.finished,

@@ -42,12 +42,18 @@ impl Sparse {
     }
 }
 
+#[derive(Default)]
+pub(super) struct Gram {
+    pub rows: Vec<Vec<(u32, f64)>>,
+    pub diagonal: Vec<f64>,
+}
+
 pub(super) struct Design {
     /// For each window, its first sample and the nanoseconds of each column in each sample.
     pub blocks: Vec<(usize, Sparse)>,
-    /// The normal equations' matrix, by rows, and its diagonal.
-    pub gram: Vec<Vec<(u32, f64)>>,
-    pub diagonal: Vec<f64>,
+    /// For each column: the block, the row in it, and the nanoseconds.
+    by_column: Vec<Vec<(u32, u32, f32)>>,
+    pub unweighted: Gram,
     /// Each column's nanoseconds in all.
     pub exposure: Vec<f64>,
     pub families: Vec<usize>,
@@ -84,27 +90,36 @@ impl Design {
                     .for_each(|(column, value)| by_column[column].push((index as u32, row as u32, value as f32)));
             }
         }
+        let exposure = by_column.iter().map(|entries| entries.iter().map(|entry| f64::from(entry.2)).sum()).collect();
+        let families: Vec<usize> = (0..columns).map(|column| kinds.family_of_column(column)).collect();
+        let mut design = Self { blocks, by_column, unweighted: Gram::default(), exposure, families, twins: Vec::new() };
+        design.unweighted = design.gram(|_, _| 1.0);
+        design.twins = twins(&design.unweighted.rows, &design.families);
+        design
+    }
+
+    /// The normal equations' matrix, with a positive weight for each row of each block.
+    pub fn gram(&self, weight: impl Fn(usize, usize) -> f64 + Sync) -> Gram {
         let products = |sums: &mut Vec<f64>, entries: &Vec<(u32, u32, f32)>| {
             let mut touched = Vec::new();
             for &(block, row, value) in entries {
-                for (other, other_value) in blocks[block as usize].1.row(row as usize) {
+                let weighted = f64::from(value) * weight(block as usize, row as usize);
+                for (other, other_value) in self.blocks[block as usize].1.row(row as usize) {
                     if sums[other] == 0.0 {
                         touched.push(other as u32);
                     }
-                    sums[other] += f64::from(value) * other_value;
+                    sums[other] += weighted * other_value;
                 }
             }
             touched.sort_unstable();
-            touched.into_iter().map(|other| (other, std::mem::take(&mut sums[other as usize]))).collect::<Vec<_>>()
+            touched.into_iter().map(|other| (other, std::mem::take(&mut sums[other as usize]))).collect()
         };
-        let gram: Vec<Vec<(u32, f64)>> = by_column.par_iter().map_init(|| vec![0.0; columns], products).collect();
-        let diagonal = gram
-            .iter()
-            .enumerate()
-            .map(|(column, row)| row.iter().find(|entry| entry.0 as usize == column).map_or(0.0, |entry| entry.1));
-        let exposure = by_column.iter().map(|entries| entries.iter().map(|entry| f64::from(entry.2)).sum()).collect();
-        let families: Vec<usize> = (0..columns).map(|column| kinds.family_of_column(column)).collect();
-        Self { twins: twins(&gram, &families), diagonal: diagonal.collect(), blocks, gram, exposure, families }
+        let rows: Vec<Vec<(u32, f64)>> =
+            self.by_column.par_iter().map_init(|| vec![0.0; self.by_column.len()], products).collect();
+        let on_diagonal = |(column, row): (usize, &Vec<(u32, f64)>)| {
+            row.iter().find(|entry| entry.0 as usize == column).map_or(0.0, |entry| entry.1)
+        };
+        Gram { diagonal: rows.iter().enumerate().map(on_diagonal).collect(), rows }
     }
 }
 

@@ -6,7 +6,7 @@
 use kernscope_formats::SampleSeries;
 
 use super::PHASES;
-use super::design::Design;
+use super::design::{Design, Gram};
 
 /// Lane 0 is the real data.
 pub(super) const LANES: usize = 16;
@@ -22,6 +22,8 @@ const SETTLED: f64 = 2e-4;
 const LEAST_RATE: f64 = 1e-9;
 /// Small counts are noisier than their size says: this share of a mean sample is added to each.
 const NOISE_FLOOR: f64 = 0.02;
+/// A sample's variance is taken to grow with this power of its count: between counting noise and scaling noise.
+const WEIGHT_POWER: f64 = 1.5;
 
 pub(super) struct Solution {
     /// Counts per nanosecond, by column.
@@ -51,8 +53,8 @@ impl Problem<'_> {
         })
     }
 
-    fn descend<const N: usize>(&self, targets: &[[f64; N]], rates: &mut [[f64; N]], total: f64) {
-        let Design { gram, diagonal, exposure, families, .. } = self.design;
+    fn descend<const N: usize>(&self, gram: &Gram, targets: &[[f64; N]], rates: &mut [[f64; N]], total: f64) {
+        let (Design { exposure, families, .. }, Gram { rows: gram, diagonal }) = (self.design, gram);
         let mut means = vec![([0.0; N], 0.0); families[families.len() - 1] + 1];
         for _ in 0..MOST_SWEEPS {
             means.fill(([0.0; N], 0.0));
@@ -119,39 +121,53 @@ pub(super) fn solve(design: &Design, samples: &SampleSeries<'_>) -> Solution {
     }
     let mean_rate = total / design.exposure.iter().sum::<f64>().max(1.0);
     let mut fitted = vec![[mean_rate]; columns];
-    problem.descend(&targets, &mut fitted, total);
+    problem.descend(&design.unweighted, &targets, &mut fitted, total);
 
-    // A sample that alone decides a rate has no residual, so each also gets the noise that is usual for its size.
-    let floor = NOISE_FLOOR * total / f64::max(count, 1.0);
+    // Noise grows with the count. Unweighted, a large kernel's noise would decide its small neighbour's rate.
+    let mean = (total / f64::max(count, 1.0)).max(f64::MIN_POSITIVE.sqrt());
     let predict =
         |row: &mut dyn Iterator<Item = (usize, f64)>| row.map(|(column, nanos)| fitted[column][0] * nanos).sum::<f64>();
-    let (squares, sizes) = problem.rows().fold((0.0, f64::MIN_POSITIVE), |(squares, sizes), (value, mut row)| {
-        let predicted = predict(&mut row);
-        (squares + (value - predicted).powi(2), sizes + (predicted + floor).powi(2))
-    });
-    let used = design.diagonal.iter().filter(|&&weight| weight > 0.0).count() as f64;
+    let size = |predicted: f64| predicted / mean + NOISE_FLOOR;
+    let weight = |predicted: f64| size(predicted).powf(-WEIGHT_POWER);
+    let predictions: Vec<Vec<f64>> = design
+        .blocks
+        .iter()
+        .map(|(_, block)| (0..block.rows()).map(|row| predict(&mut block.row(row))).collect())
+        .collect();
+    let weights: Vec<Vec<f64>> = predictions.iter().map(|block| block.iter().copied().map(weight).collect()).collect();
+    let gram = design.gram(|block, row| weights[block][row]);
+
+    // A sample that alone decides a rate has no residual, so each also gets the noise that is usual for its size.
+    let (squares, sizes) = problem.rows().zip(predictions.iter().flatten()).fold(
+        (0.0, 0.0),
+        |(squares, sizes), ((value, _), &predicted)| {
+            (squares + ((value - predicted) / mean).powi(2), sizes + size(predicted).powi(2))
+        },
+    );
+    let used = gram.diagonal.iter().filter(|&&weight| weight > 0.0).count() as f64;
     let scatter = if count > used { squares / sizes * count / (count - used) } else { 1.0 };
-    let mut targets: Vec<Lanes> = targets.iter().map(|&[target]| [target; LANES]).collect();
-    for (value, row) in problem.rows() {
-        let predicted = predict(&mut row.clone());
-        let (size, signs) = ((value - predicted).abs().max(scatter.sqrt() * (predicted + floor)), random.u32(..));
-        let noise: Lanes = std::array::from_fn(|lane| {
+    let mut targets = vec![[0.0; LANES]; columns];
+    for ((value, row), (&predicted, weight)) in
+        problem.rows().zip(predictions.iter().flatten().zip(weights.iter().flatten()))
+    {
+        let (noise, signs) = ((value - predicted).abs().max(scatter.sqrt() * size(predicted) * mean), random.u32(..));
+        let values: Lanes = std::array::from_fn(|lane| {
             if lane == 0 {
-                0.0
+                value
             } else if signs >> lane & 1 == 0 {
-                size
+                value + noise
             } else {
-                -size
+                value - noise
             }
         });
-        row.for_each(|(column, nanos)| add_scaled(&mut targets[column], &noise, nanos));
+        row.for_each(|(column, nanos)| add_scaled(&mut targets[column], &values, nanos * weight));
     }
     let starts: Vec<Lanes> = (0..=design.families[columns - 1])
         .map(|_| std::array::from_fn(|lane| if lane == 0 { 1.0 } else { 2.0 * random.f64() }))
         .collect();
     let mut rates: Vec<Lanes> =
         (0..columns).map(|column| starts[design.families[column]].map(|start| start * fitted[column][0])).collect();
-    problem.descend(&targets, &mut rates, total);
+    problem.descend(&gram, &targets, &mut rates, total);
     fill_unseen(design, &mut rates);
     problem.pool_twins(&mut rates, &mut random);
     rates.iter_mut().flatten().for_each(|rate| *rate += LEAST_RATE * mean_rate.max(f64::MIN_POSITIVE.sqrt()));

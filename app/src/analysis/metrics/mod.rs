@@ -45,6 +45,11 @@ pub struct Quantity {
 }
 
 impl Quantity {
+    /// Whether the user defined it.
+    pub fn is_users(&self) -> bool {
+        self.formula.as_ref().is_some_and(|formula| formula.origin != Origin::Pack)
+    }
+
     /// The unit of its plot, where a count is a rate.
     pub fn plotted_unit(&self) -> String {
         if self.additive { format!("{}/s", self.unit) } else { self.unit.clone() }
@@ -64,6 +69,8 @@ pub struct Quantities {
     pub all: Vec<Quantity>,
     pub unavailable: Vec<Unavailable>,
     pub constants: BTreeMap<String, f64>,
+    /// Whether the source says that its kernels' times are not their own. No rate is then formed from them.
+    pub times_are_false: bool,
     channel_of_counter: Vec<usize>,
 }
 
@@ -94,7 +101,8 @@ impl Quantities {
         let constants = library.constants(trace.devices())?;
         let (metrics, unavailable) = Compiler::new(library, &all, &constants).compile_all()?;
         all.extend(metrics);
-        Ok(Self { channels, all, unavailable, constants, channel_of_counter })
+        let times_are_false = trace.warnings().iter().any(|warning| warning.code == "kernel_times_not_measured");
+        Ok(Self { channels, all, unavailable, constants, times_are_false, channel_of_counter })
     }
 
     pub fn channel_of(&self, counter: CounterId) -> usize {
@@ -129,7 +137,7 @@ impl Quantities {
         let rank = |&index: &usize| {
             let quantity = &self.all[index];
             match (&quantity.formula, HEADLINES.iter().position(|name| *name == quantity.name)) {
-                (Some(formula), _) if formula.origin != Origin::Pack => 0,
+                _ if quantity.is_users() => 0,
                 (_, Some(place)) => 1 + place,
                 (None, _) if quantity.group == "Host" => 12,
                 (None, _) if !quantity.on_device => 10,
@@ -170,7 +178,8 @@ impl Quantities {
             Some(column)
         };
         let columns: Vec<Vec<f64>> = inputs().enumerate().map(column).collect::<Option<_>>()?;
-        let results = program.evaluate(&columns, &vec![covered / 1e9; cases]);
+        let results =
+            program.evaluate(&columns, &vec![if self.times_are_false { f64::NAN } else { covered / 1e9 }; cases]);
         let value = Some(results[0]).filter(|value| value.is_finite())?;
         let reach = |side: fn(f64, f64) -> f64| {
             results[1..].iter().map(|result| side(result - value, 0.0).powi(2)).sum::<f64>().sqrt()

@@ -102,13 +102,25 @@ impl PmSampler {
             let (samples, copies, rest) = if in_window <= affordable {
                 (in_window, 0, Duration::MAX)
             } else {
-                let samples = (affordable / (1 + IMAGES as u128)).min(LONGEST_REST.as_nanos() * 4 / u128::from(nanos.max(1))).max(LEAST_SAMPLES);
+                let samples = (affordable / (1 + IMAGES as u128))
+                    .min(LONGEST_REST.as_nanos() * 4 / u128::from(nanos.max(1)))
+                    .max(LEAST_SAMPLES);
                 (samples, IMAGES, (options.period * samples as u32 / 4).min(LONGEST_REST))
             };
             let mut blank = vec![0; size(samples as u32)?];
             cupti.call(ImageInitialize { sampler, len: blank.len(), image: blank.as_mut_ptr() })?;
             let images = if copies == 0 { vec![std::mem::take(&mut blank)] } else { vec![blank.clone(); copies] };
-            Ok(Self { session, plan, device, blank, images, rest, period: options.period, delay: options.delay, duration })
+            Ok(Self {
+                session,
+                plan,
+                device,
+                blank,
+                images,
+                rest,
+                period: options.period,
+                delay: options.delay,
+                duration,
+            })
         }
     }
 
@@ -122,7 +134,11 @@ impl Sampler for PmSampler {
         let Self { session, plan, device, blank, images, rest, period, delay, duration } = *self;
         let Some((_, started)) = run.started() else { return };
         if !run.pause(delay.saturating_sub(started.elapsed())) && !delay.is_zero() {
-            return sink.problem("counters_not_started", 1, "the program ended within the delay, so no hardware counter was sampled");
+            return sink.problem(
+                "counters_not_started",
+                1,
+                "the program ended within the delay, so no hardware counter was sampled",
+            );
         }
         let ((full, batches), (emptied, free)) = (mpsc::sync_channel::<Batch>(IMAGES), mpsc::sync_channel(IMAGES));
         images.into_iter().for_each(|image| _ = emptied.send(image));
@@ -148,7 +164,14 @@ impl Sampler for PmSampler {
 
 impl Session {
     /// Samples for `duration` or until the run is over, emptying the ring after every `rest`.
-    fn drain(&self, run: &Run, rest: Duration, duration: Duration, free: &Receiver<Vec<u8>>, full: SyncSender<Batch>) -> Result<(), Failure> {
+    fn drain(
+        &self,
+        run: &Run,
+        rest: Duration,
+        duration: Duration,
+        free: &Receiver<Vec<u8>>,
+        full: SyncSender<Batch>,
+    ) -> Result<(), Failure> {
         let empty_ring = || match free.recv() {
             Ok(image) => self.decode(image).map(|batch| _ = full.send(batch)),
             Err(_) => Ok(()),
@@ -173,9 +196,15 @@ impl Session {
             let overflowed = cupti.call(Decode { sampler, image, len, ..Default::default() })?.overflow != 0;
             let info = cupti.call(ImageInfo { image, len, ..Default::default() })?;
             let times = (0..info.completed).map(|index| {
-                cupti.call(SampleInfo { sampler, image, len, index, ..Default::default() }).map(|sample| (sample.start, sample.end))
+                cupti
+                    .call(SampleInfo { sampler, image, len, index, ..Default::default() })
+                    .map(|sample| (sample.start, sample.end))
             });
-            Ok(Batch { times: times.collect::<Result<_, _>>()?, image: bytes, is_full: overflowed || info.populated >= info.total })
+            Ok(Batch {
+                times: times.collect::<Result<_, _>>()?,
+                image: bytes,
+                is_full: overflowed || info.populated >= info.total,
+            })
         }
     }
 }
@@ -220,7 +249,15 @@ impl<'a> Evaluator<'a> {
         for (index, &times) in times.iter().enumerate() {
             let Some(interval) = self.continuity.accept(times, self.period) else { continue };
             let (host, names, count) = (self.plan.host.object, self.plan.names.pointers.as_ptr(), values.len());
-            let params = Evaluate { host, image: image.as_ptr(), len: image.len(), index, names, count, values: values.as_mut_ptr() };
+            let params = Evaluate {
+                host,
+                image: image.as_ptr(),
+                len: image.len(),
+                index,
+                names,
+                count,
+                values: values.as_mut_ptr(),
+            };
             // SAFETY: there is one value for each name, and the image is a decoded one.
             if unsafe { self.cupti.call(params) }.is_err() {
                 self.continuity.lost += 1;
@@ -228,7 +265,11 @@ impl<'a> Evaluator<'a> {
             }
             for (&(counter, meaning), &value) in self.counters.iter().zip(&values) {
                 let is_whole = meaning == Meaning::Count && value >= 0.0 && value.fract() == 0.0;
-                self.sink.epoch_sample(counter, interval, if is_whole { Number::U64(value as u64) } else { value.into() });
+                self.sink.epoch_sample(
+                    counter,
+                    interval,
+                    if is_whole { Number::U64(value as u64) } else { value.into() },
+                );
             }
         }
         // A loss at the very end leaves no later sample to show it, so a full buffer is reported too.

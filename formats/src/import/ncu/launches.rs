@@ -9,7 +9,7 @@ use crate::import::text::{Cell, Decimal, Row, Sheet, Unit, dimensions, quoted};
 use crate::*;
 
 /// A summary's few rows stand for many launches, each of which gets every value.
-const MAX_REPEATED_VALUES: u64 = 1 << 24;
+const MAX_REPEATED_VALUES: u64 = 1 << 22;
 
 struct Launch {
     line: u64,

@@ -1,0 +1,182 @@
+//! Shapes and text, written as SVG.
+
+use std::sync::LazyLock;
+
+use super::FONT;
+use super::theme::{Rgb, Theme};
+use crate::text::names::printable;
+
+pub const MARGIN: f64 = 20.0;
+pub const TEXT: f64 = 12.0;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Style {
+    pub theme: Theme,
+    pub width: f64,
+    pub height: f64,
+}
+
+/// A finished chart.
+pub struct Chart {
+    pub svg: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Area {
+    pub left: f64,
+    pub top: f64,
+    pub right: f64,
+    pub bottom: f64,
+}
+
+impl Area {
+    pub fn width(self) -> f64 {
+        self.right - self.left
+    }
+
+    pub fn height(self) -> f64 {
+        self.bottom - self.top
+    }
+
+    pub fn middle(self) -> f64 {
+        self.top.midpoint(self.bottom)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Align {
+    Start,
+    Middle,
+    End,
+}
+
+fn advance(c: char) -> f64 {
+    static FACE: LazyLock<Option<ttf_parser::Face>> = LazyLock::new(|| ttf_parser::Face::parse(FONT, 0).ok());
+    let known = FACE.as_ref().and_then(|face| {
+        Some(f64::from(face.glyph_hor_advance(face.glyph_index(c)?)?) / f64::from(face.units_per_em()))
+    });
+    known.unwrap_or(1.0)
+}
+
+pub fn text_width(text: &str, size: f64) -> f64 {
+    printable(text).chars().map(advance).sum::<f64>() * size
+}
+
+/// As much of `text` as fits, with an ellipsis; nothing if hardly any does.
+pub fn fit(text: &str, size: f64, width: f64) -> String {
+    if text_width(text, size) <= width {
+        return text.into();
+    }
+    let mut used = advance('…') * size;
+    let kept: String = printable(text)
+        .chars()
+        .take_while(|&c| {
+            used += advance(c) * size;
+            used <= width
+        })
+        .collect();
+    if kept.chars().count() < 3 { String::new() } else { kept + "…" }
+}
+
+fn escaped(text: &str) -> String {
+    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+fn point_list(points: &[[f64; 2]]) -> String {
+    points.iter().map(|[x, y]| format!("{x:.1},{y:.1}")).collect::<Vec<_>>().join(" ")
+}
+
+pub struct Canvas {
+    pub theme: Theme,
+    /// What the title and the legend have left.
+    pub free: Area,
+    svg: String,
+}
+
+impl Canvas {
+    pub fn new(Style { theme, width, height }: Style, title: &str, subtitle: &str) -> Self {
+        let svg = format!(
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
+             font-family=\"Inter, 'Inter Variable', Helvetica, Arial, sans-serif\">\n<title>{}</title>\n",
+            escaped(title)
+        );
+        let mut canvas = Self {
+            theme,
+            free: Area { left: MARGIN, top: 66.0, right: width - MARGIN, bottom: height - MARGIN / 2.0 },
+            svg,
+        };
+        canvas.rect(Area { left: 0.0, top: 0.0, right: width, bottom: height }, theme.background);
+        canvas.text([MARGIN, 24.0], &fit(title, 17.0, canvas.free.width()), 17.0, theme.text, Align::Start);
+        canvas.text([MARGIN, 45.0], &fit(subtitle, TEXT, canvas.free.width()), TEXT, theme.faint, Align::Start);
+        canvas
+    }
+
+    pub fn rect(&mut self, area: Area, fill: Rgb) {
+        let (Area { left, top, .. }, width, height) = (area, area.width().max(0.0), area.height().max(0.0));
+        self.svg += &format!(
+            "<rect x=\"{left:.1}\" y=\"{top:.1}\" width=\"{width:.1}\" height=\"{height:.1}\" fill=\"{fill}\"/>\n"
+        );
+    }
+
+    pub fn line(&mut self, points: &[[f64; 2]], colour: Rgb, width: f64) {
+        let points = point_list(points);
+        self.svg += &format!(
+            "<polyline points=\"{points}\" fill=\"none\" stroke=\"{colour}\" stroke-width=\"{width}\" stroke-linejoin=\"round\"/>\n"
+        );
+    }
+
+    pub fn polygon(&mut self, points: &[[f64; 2]], fill: Rgb, opacity: f64) {
+        self.svg +=
+            &format!("<polygon points=\"{}\" fill=\"{fill}\" fill-opacity=\"{opacity}\"/>\n", point_list(points));
+    }
+
+    pub fn circle(&mut self, [x, y]: [f64; 2], radius: f64, fill: Rgb) {
+        let edge = self.theme.background;
+        self.svg +=
+            &format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{radius:.1}\" fill=\"{fill}\" stroke=\"{edge}\"/>\n");
+    }
+
+    /// The point is at the middle of the text's height.
+    pub fn text(&mut self, [x, y]: [f64; 2], text: &str, size: f64, colour: Rgb, align: Align) {
+        let anchor = ["start", "middle", "end"][align as usize];
+        if !text.is_empty() {
+            let (y, text) = (y + 0.36 * size, escaped(text));
+            self.svg += &format!(
+                "<text x=\"{x:.1}\" y=\"{y:.1}\" font-size=\"{size:.1}\" fill=\"{colour}\" text-anchor=\"{anchor}\">{text}</text>\n"
+            );
+        }
+    }
+
+    /// Text that runs upwards.
+    pub fn upright_text(&mut self, [x, y]: [f64; 2], text: &str) {
+        self.svg += &format!("<g transform=\"translate({x:.1} {y:.1}) rotate(-90)\">");
+        self.text([0.0, 0.0], text, TEXT, self.theme.text, Align::Middle);
+        self.svg += "</g>\n";
+    }
+
+    /// One line of keys along the bottom. Those that do not fit are counted.
+    pub fn legend(&mut self, keys: &[(String, Rgb)]) {
+        let (mut x, y) = (self.free.left, self.free.bottom - 10.0);
+        self.free.bottom -= 26.0;
+        for (shown, (name, colour)) in keys.iter().enumerate() {
+            let name = fit(name, TEXT, (self.free.width() / keys.len() as f64).max(200.0) - 36.0);
+            let width = text_width(&name, TEXT) + 34.0;
+            if x + width > self.free.right - if shown + 1 < keys.len() { 70.0 } else { -20.0 } {
+                return self.text(
+                    [x, y],
+                    &format!("{} more", keys.len() - shown),
+                    TEXT,
+                    self.theme.faint,
+                    Align::Start,
+                );
+            }
+            self.rect(Area { left: x, top: y - 5.0, right: x + 10.0, bottom: y + 5.0 }, *colour);
+            self.text([x + 15.0, y], &name, TEXT, self.theme.text, Align::Start);
+            x += width;
+        }
+    }
+
+    pub fn finish(self) -> Chart {
+        Chart { svg: self.svg + "</svg>\n" }
+    }
+}

@@ -1,0 +1,114 @@
+//! Charts of kernels that are not over time: their durations, and the roofline.
+
+use kernscope_formats::{GroupId, TimeRange};
+
+use super::canvas::{Align, Area, Canvas, Chart, Style, TEXT, fit, text_width};
+use super::plane::Plane;
+use super::ticks;
+use crate::analysis::Run;
+use crate::analysis::histogram::{Durations, Histogram, overlay};
+use crate::analysis::roofline::Roofline;
+use crate::text::quantity::{count, precise_time, value};
+
+/// The durations of one name in one run, or in a base and a new run.
+pub fn histogram(sides: &[(&Run, GroupId, TimeRange)], style: Style) -> Result<Chart, String> {
+    let (theme, (run, id, _)) = (style.theme, sides[sides.len() - 1]);
+    let (name, group) = (run.short_name(id), run.trace.group(id));
+    let durations: Vec<Durations> =
+        sides.iter().map(|&(run, group, range)| Durations::new(&run.trace.group(group), range)).collect();
+    let histograms: Vec<Histogram> = overlay(&durations, (style.width / 14.0) as usize)
+        .ok_or(format!("{name} has no finished launch in this range"))?;
+    let outside: u64 = histograms.iter().map(|histogram| histogram.outside).sum();
+    let mut subtitle = format!("{} outliers lie beyond the axis", count(outside));
+    if histograms.iter().any(|histogram| histogram.is_sampled) {
+        subtitle += "; counts are estimated from evenly spaced launches";
+    }
+    let mut canvas = Canvas::new(style, &format!("Durations of {name}"), &subtitle);
+    let colours =
+        if sides.len() > 1 { vec![theme.base, theme.accent] } else { vec![theme.identity(group.name, group.kind)] };
+    canvas.legend(
+        &sides.iter().zip(&colours).map(|((run, ..), &colour)| (run.title.clone(), colour)).collect::<Vec<_>>(),
+    );
+
+    let Histogram { start, bin_width, counts, .. } = &histograms[0];
+    let most = histograms.iter().flat_map(|histogram| &histogram.counts).fold(1.0, |most, count| count.max(most));
+    let plane = Plane::new(&canvas, 70.0, (*start, start + bin_width * counts.len() as f64), (0.0, most * 1.05));
+    let levels = ticks::values(0.0, most, (plane.area.height() / 50.0).min(most));
+    plane.y_axis(&mut canvas, "Launches", levels.into_iter().map(|level| (level, count(level as u64))).collect());
+    let times = ticks::values(plane.x.0, plane.x.1, (plane.area.width() / 110.0).min(plane.x.1 - plane.x.0));
+    let step = times.get(1).map_or(1.0, |second| second - times[0]);
+    plane.x_axis(
+        &mut canvas,
+        "Duration",
+        times.iter().map(|&at| (at, precise_time(at as i64, step as i64, plane.x.1 as i64))).collect(),
+    );
+    for (histogram, &colour) in histograms.iter().zip(&colours) {
+        for (bin, &count) in histogram.counts.iter().enumerate().filter(|(_, count)| **count > 0.0) {
+            let ([left, top], [right, bottom]) =
+                (plane.at(start + bin_width * bin as f64, count), plane.at(start + bin_width * (bin + 1) as f64, 0.0));
+            let right = right - 1.0;
+            canvas.polygon(
+                &[[left, bottom], [left, top], [right, top], [right, bottom]],
+                colour,
+                if sides.len() > 1 { 0.65 } else { 1.0 },
+            );
+        }
+    }
+    Ok(canvas.finish())
+}
+
+pub fn roofline(run: &Run, roofline: &Roofline, style: Style) -> Chart {
+    const MOST_POINTS: usize = 200;
+    let (theme, [left, ridge, right]) = (style.theme, roofline.roof);
+    let subtitle = "A kernel near the slope is limited by memory, and one near the flat by instructions. Area is its share of the time.";
+    let mut canvas = Canvas::new(style, &format!("Instruction roofline of {}", run.title), subtitle);
+    let ceilings = format!(
+        "ceilings: {} and {}",
+        value(10_f64.powf(ridge[1] - ridge[0]), "B/s"),
+        value(10_f64.powf(ridge[1]), "inst/s")
+    );
+    canvas.legend(&[(ceilings, theme.text)]);
+    let points = &roofline.points[..roofline.points.len().min(MOST_POINTS)];
+    let lowest = points.iter().fold(left[1], |lowest, point| (point.at[1] - 0.2).min(lowest));
+    let plane = Plane::new(&canvas, 80.0, (left[0], right[0]), (lowest.floor(), ridge[1] + 0.4));
+    let decades = |(low, high): (f64, f64), most: f64| {
+        ticks::values(low, high, most.min(high - low))
+            .into_iter()
+            .map(|power| (power, value(10_f64.powi(power as i32), "")))
+            .collect()
+    };
+    plane.y_axis(&mut canvas, "Warp instructions per second", decades(plane.y, plane.area.height() / 40.0));
+    plane.x_axis(
+        &mut canvas,
+        "Warp instructions per byte of device memory",
+        decades(plane.x, plane.area.width() / 70.0),
+    );
+    canvas.line(&roofline.roof.map(|[x, y]| plane.at(x, y)), theme.text, 1.6);
+
+    let radius = |share: f64| 3.0 + 14.0 * share.sqrt();
+    for point in points {
+        let group = run.trace.group(point.group);
+        canvas.circle(plane.at(point.at[0], point.at[1]), radius(point.share), theme.identity(group.name, group.kind));
+    }
+    let mut labelled: Vec<Area> = Vec::new();
+    for point in points.iter().take(16) {
+        let ([x, y], name) = (plane.at(point.at[0], point.at[1]), fit(&run.short_name(point.group), TEXT, 220.0));
+        let (width, gap) = (text_width(&name, TEXT), radius(point.share) + 4.0);
+        let places = [(x + gap, y + 9.0), (x - gap - width, y - 9.0), (x - gap - width, y + 12.0), (x + gap, y + 24.0)];
+        let is_free = |area: &Area| {
+            let apart = |other: &Area| {
+                area.right < other.left || other.right < area.left || area.bottom < other.top || other.bottom < area.top
+            };
+            area.left >= plane.area.left && area.right <= plane.area.right && labelled.iter().all(apart)
+        };
+        if let Some(area) = places
+            .map(|(left, y)| Area { left, right: left + width, top: y - 7.0, bottom: y + 7.0 })
+            .into_iter()
+            .find(is_free)
+        {
+            canvas.text([area.left, area.middle()], &name, TEXT, theme.text, Align::Start);
+            labelled.push(area);
+        }
+    }
+    canvas.finish()
+}

@@ -1,0 +1,110 @@
+//! Colours by role, for the window and the charts.
+
+use kernscope_formats::Kind;
+use kernscope_formats::names::match_key;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rgb(pub u8, pub u8, pub u8);
+
+const fn hex(code: u32) -> Rgb {
+    Rgb((code >> 16) as u8, (code >> 8) as u8, code as u8)
+}
+
+impl Rgb {
+    /// `part` of the way to `other`.
+    pub fn mix(self, other: Self, part: f32) -> Self {
+        let blend = |a: u8, b: u8| (f32::from(a) + (f32::from(b) - f32::from(a)) * part).round() as u8;
+        Self(blend(self.0, other.0), blend(self.1, other.1), blend(self.2, other.2))
+    }
+
+    /// Black or white, whichever reads better on this.
+    pub fn ink(self) -> Self {
+        let brightness = 0.299 * f32::from(self.0) + 0.587 * f32::from(self.1) + 0.114 * f32::from(self.2);
+        if brightness > 135.0 { hex(0x10_1216) } else { hex(0xFF_FFFF) }
+    }
+}
+
+impl std::fmt::Display for Rgb {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "#{:02x}{:02x}{:02x}", self.0, self.1, self.2)
+    }
+}
+
+/// Hues along blue to orange that also differ in lightness, so that they stay apart without red-green vision.
+const IDENTITIES: [Rgb; 12] = [
+    hex(0x4C_8FDB),
+    hex(0xE8_A23B),
+    hex(0x3F_B59A),
+    hex(0xC9_7FB4),
+    hex(0x86_CBEB),
+    hex(0xD9_6B43),
+    hex(0xDD_D06A),
+    hex(0x84_78D6),
+    hex(0x2F_7F8F),
+    hex(0xEE_B4A6),
+    hex(0x8F_AE55),
+    hex(0xA8_5A7B),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Theme {
+    pub is_dark: bool,
+    pub background: Rgb,
+    pub panel: Rgb,
+    pub grid: Rgb,
+    pub text: Rgb,
+    pub faint: Rgb,
+    pub accent: Rgb,
+    /// The base of a comparison, beside the accent of the new run.
+    pub base: Rgb,
+    pub worse: Rgb,
+    pub better: Rgb,
+    pub warning: Rgb,
+}
+
+impl Theme {
+    pub const DARK: Self = Self {
+        is_dark: true,
+        background: hex(0x15_171C),
+        panel: hex(0x1C_1F26),
+        grid: hex(0x2D_323C),
+        text: hex(0xDD_E1E8),
+        faint: hex(0x93_9BA9),
+        accent: hex(0x63_A8F0),
+        base: hex(0xE8_A23B),
+        worse: hex(0xEE_8256),
+        better: hex(0x63_A8F0),
+        warning: hex(0xE8_C15A),
+    };
+
+    pub const LIGHT: Self = Self {
+        is_dark: false,
+        background: hex(0xFF_FFFF),
+        panel: hex(0xF3_F4F7),
+        grid: hex(0xDD_E0E6),
+        text: hex(0x1D_2128),
+        faint: hex(0x5F_6775),
+        accent: hex(0x1F_6FC5),
+        base: hex(0xC9_7A06),
+        worse: hex(0xC4_4E1C),
+        better: hex(0x1F_6FC5),
+        warning: hex(0x8F_6A00),
+    };
+
+    /// The colour of a name: the same in every view, run and export, and for every spelling of a kernel.
+    pub fn identity(&self, name: &str, kind: Kind) -> Rgb {
+        let key =
+            if kind == Kind::Kernel { match_key(name) } else { crate::analysis::iterations::stem(name).to_owned() };
+        // FNV-1a, which unlike the standard hasher never changes.
+        let hash = key
+            .bytes()
+            .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        let colour = IDENTITIES[(hash >> 20) as usize % IDENTITIES.len()];
+        match kind {
+            Kind::Kernel | Kind::Marker => colour,
+            Kind::Call => colour.mix(self.faint, 0.7).mix(self.background, 0.3),
+            // What is not a kernel stands back.
+            _ => colour.mix(self.faint, 0.25).mix(self.background, 0.35),
+        }
+    }
+}

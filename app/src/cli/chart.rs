@@ -1,0 +1,144 @@
+//! `kernscope chart`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Error, Result};
+use kernscope_formats::{Progress, TimeRange};
+
+use super::console;
+use super::inputs::{Metrics, Range};
+use crate::analysis::Run;
+use crate::analysis::compare::Comparison;
+use crate::analysis::layout::{Fold, Layout};
+use crate::analysis::report::{By, Report};
+use crate::analysis::roofline::Roofline;
+use crate::chart::theme::Theme;
+use crate::chart::{self, Chart, FileFormat, Kind, Pane, Style};
+
+/// Draw a chart as SVG, PNG or PDF, with no display
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  kernscope chart new.kscope --kind histogram --kernel triad --against base.kscope -o triad.pdf"
+)]
+pub struct Args {
+    /// Files or folders that are the parts of one run
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    #[arg(long, value_enum)]
+    kind: Kind,
+    /// The base run: needed for `compare`, stacked in a timeline, and overlaid in a counter or histogram
+    #[arg(long, value_name = "BASE", required_if_eq("kind", "compare"))]
+    against: Option<PathBuf>,
+    /// Only kernels with this in their name; a histogram takes the one with the most time
+    #[arg(long, value_name = "TEXT")]
+    kernel: Option<String>,
+    /// The counter or metric to draw; a timeline takes several
+    #[arg(long, value_name = "NAME")]
+    counter: Vec<String>,
+    /// The file to write: .svg, .png or .pdf
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// In points; a PNG has two pixels for each
+    #[arg(long, value_name = "WxH", default_value = "1200x675", value_parser = size)]
+    size: (u32, u32),
+    #[arg(long, default_value = "light", value_parser = ["light", "dark"])]
+    theme: String,
+    #[command(flatten)]
+    range: Range,
+    #[command(flatten)]
+    metrics: Metrics,
+}
+
+fn size(text: &str) -> Result<(u32, u32), &'static str> {
+    let size = text.split_once('x').and_then(|(width, height)| width.parse().ok().zip(height.parse().ok()));
+    size.filter(|(width, height)| (400..=8000).contains(width) && (240..=8000).contains(height))
+        .ok_or("write WIDTHxHEIGHT, from 400x240 to 8000x8000")
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    FileFormat::of(&args.output)?;
+    let run = args.metrics.open(&args.inputs)?;
+    let base = args.against.as_ref().map(|path| args.metrics.open(std::slice::from_ref(path))).transpose()?;
+    console::warn(base.iter().chain([&run]).flat_map(|run| run.trace.warnings()));
+    let chart = console::with_progress(|progress| draw(args, &run, base.as_ref(), progress))?;
+    chart::save(&chart, &args.output)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn draw(args: &Args, run: &Run, base: Option<&Run>, progress: &Progress) -> Result<Chart> {
+    let theme = if args.theme == "dark" { Theme::DARK } else { Theme::LIGHT };
+    let style = Style { theme, width: args.size.0.into(), height: args.size.1.into() };
+    let (range, filter) = (args.range.resolve(&run.trace)?, args.kernel.as_deref().unwrap_or_default());
+    let runs = || base.into_iter().chain([run]);
+    let group = || {
+        run.find_group(filter)
+            .with_context(|| format!("{} has no kernel or task with `{filter}` in its name", run.title))
+    };
+    if args.kernel.is_some() {
+        group()?;
+    }
+    let panes: Vec<Pane> = runs().map(|run| pane(args, run, base.is_some())).collect::<Result<_>>()?;
+    let view = match range {
+        TimeRange::ALL => panes
+            .iter()
+            .map(|pane| {
+                if base.is_some() { pane.run.working_range() } else { pane.run.trace.range() }.shifted(-pane.origin)
+            })
+            .fold(TimeRange::default(), TimeRange::hull),
+        range => range.shifted(-panes[panes.len() - 1].origin),
+    };
+    let chart = match args.kind {
+        Kind::Timeline => Ok(chart::timeline(&panes, view, style)),
+        Kind::Kernels => chart::ranking(run, &Report::of_times(run, By::Kernel, range), filter, style),
+        Kind::Counter => {
+            let name = args.counter.first().cloned().or_else(|| Layout::new(run).plotted.into_iter().next());
+            chart::counter(
+                &panes,
+                &name.with_context(|| format!("{} has no counter over time", run.title))?,
+                view,
+                style,
+            )
+        }
+        Kind::Histogram => {
+            let group = run.trace.group(group()?);
+            let side = |run| Some((run, Run::counterpart(run, &group)?, range));
+            let mut sides: Vec<_> = runs()
+                .map(side)
+                .collect::<Option<_>>()
+                .with_context(|| format!("the base has no {}", run.short_name(group.id)))?;
+            if let [(base, _, base_range), _] = &mut sides[..] {
+                *base_range = args.range.resolve(&base.trace)?;
+            }
+            chart::histogram(&sides, style)
+        }
+        Kind::Compare => {
+            let base = base.context("--kind compare needs --against BASE")?;
+            let comparison = Comparison::new(std::slice::from_ref(base), std::slice::from_ref(run), None, progress)?;
+            Ok(chart::comparison(&comparison, &base.title, &run.title, style))
+        }
+        Kind::Roofline => Roofline::new(run, &Report::new(run, By::Kernel, range, progress)?)
+            .map(|roofline| chart::roofline(run, &roofline, style)),
+    };
+    chart.map_err(Error::msg)
+}
+
+/// Two runs are aligned at their first GPU work, since start-up times differ.
+fn pane<'a>(args: &Args, run: &'a Run, is_compared: bool) -> Result<Pane<'a>> {
+    let mut layout = Layout::new(run);
+    if !args.counter.is_empty() {
+        args.counter.iter().try_for_each(|name| run.quantities.require(name).map(drop)).map_err(Error::msg)?;
+        layout.plotted.clone_from(&args.counter);
+    } else if is_compared {
+        layout.plotted.truncate(2);
+    }
+    if let Some(filter) = &args.kernel {
+        layout.kernel_filter.clone_from(filter);
+    }
+    layout.folded.remove(&Fold::ByKernel);
+    Ok(Pane {
+        run,
+        rows: layout.rows(run),
+        origin: if is_compared { run.working_range().start } else { run.trace.range().start },
+    })
+}

@@ -1,0 +1,35 @@
+//! `kernscope convert`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use kernscope_formats::export;
+
+use super::console;
+use super::inputs::Range;
+use crate::load;
+
+/// Write a run, or a range of it, in another format
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kernscope convert ranks/ --range 2s..2.5s -o step.pftrace")]
+pub struct Args {
+    /// Files or folders that are the parts of one run
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    range: Range,
+    /// The file to write: .kscope, .json, .json.gz, .pftrace or .parquet
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    export::Format::of(&args.output)?;
+    console::with_progress(|progress| {
+        let trace = load::trace(&args.inputs, progress)?;
+        console::warn(trace.warnings());
+        export::save(&trace, args.range.resolve(&trace)?, &args.output, progress)?;
+        Ok(ExitCode::SUCCESS)
+    })
+}

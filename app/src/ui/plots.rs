@@ -1,0 +1,134 @@
+//! Everything that egui_plot draws. It gets only points that are already reduced to the pixels.
+
+use eframe::egui::{self, Color32, Rect, Sense, UiBuilder, Vec2};
+use egui_plot::{Bar, BarChart, Line, Plot, PlotBounds, PlotPoint, Points, Text, VLine};
+
+use super::session::Side;
+use super::style;
+use crate::analysis::histogram::Histogram;
+use crate::analysis::profile::{Curve, stretches};
+use crate::analysis::roofline::Roofline;
+use crate::chart::theme::Rgb;
+use crate::text::quantity::{time, value};
+
+const LABELLED_POINTS: usize = 8;
+
+/// A plot that the pointer does not move.
+fn still<'a>(id: &str, size: Vec2) -> Plot<'a> {
+    let plot = Plot::new(id).width(size.x).height(size.y).min_size(Vec2::splat(1.0)).sense(Sense::hover());
+    plot.allow_drag(false)
+        .allow_zoom(false)
+        .allow_scroll(false)
+        .allow_boxed_zoom(false)
+        .allow_double_click_reset(false)
+        .show_background(false)
+}
+
+/// A counter track: the mean of each pixel over a band up to its maximum. Curves other than `own` are thin lines.
+pub fn track(
+    ui: &mut egui::Ui,
+    area: Rect,
+    name: &str,
+    curves: &[Curve],
+    colours: &[Rgb],
+    own: usize,
+    (low, high): (f64, f64),
+) {
+    let plot = still(name, area.size()).show_axes(false).show_grid(false).show_x(false).show_y(false);
+    plot.show(&mut ui.new_child(UiBuilder::new().id_salt(name).max_rect(area)), |plot| {
+        let room = (high - low) * 0.03;
+        plot.set_plot_bounds(PlotBounds::from_min_max([0.0, low - room], [area.width().floor().into(), high + room]));
+        for (index, (curve, &colour)) in curves.iter().zip(colours).enumerate() {
+            let colour = Color32::from(colour);
+            for stretch in stretches(curve) {
+                if index == own {
+                    plot.line(
+                        Line::new("", stretch.outline(|reading| reading.max))
+                            .color(colour.gamma_multiply(0.4))
+                            .width(0.6)
+                            .fill(0.0)
+                            .fill_alpha(0.2),
+                    );
+                    plot.line(
+                        Line::new("", stretch.outline(|reading| reading.min))
+                            .color(colour.gamma_multiply(0.3))
+                            .width(0.6),
+                    );
+                }
+                let (colour, width) = if index == own { (colour, 1.3) } else { (colour.gamma_multiply(0.55), 1.0) };
+                plot.line(Line::new("", stretch.outline(|reading| reading.mean)).color(colour).width(width));
+            }
+        }
+    });
+}
+
+/// Durations, with the selected one marked.
+pub fn histogram(ui: &mut egui::Ui, histograms: &[(Histogram, Rgb)], marked: Option<f64>) {
+    let Some((Histogram { start, bin_width, counts, .. }, _)) = histograms.first() else { return };
+    let (theme, end) = (style::theme(ui), start + bin_width * counts.len() as f64);
+    let most = histograms.iter().flat_map(|(histogram, _)| &histogram.counts).fold(1.0, |most, count| count.max(most));
+    still("durations", egui::vec2(ui.available_width(), 70.0))
+        .show_axes(false)
+        .show_grid(false)
+        .show_x(false)
+        .show_y(false)
+        .show(ui, |plot| {
+            plot.set_plot_bounds(PlotBounds::from_min_max([*start, 0.0], [end, most]));
+            for (histogram, colour) in histograms {
+                let fill = Color32::from(*colour).gamma_multiply(if histograms.len() > 1 { 0.7 } else { 1.0 });
+                let bar = |(bin, &count): (usize, &f64)| {
+                    Bar::new(start + bin_width * (bin as f64 + 0.5), count.max(most / 40.0))
+                        .width(bin_width * 0.88)
+                        .fill(fill)
+                        .stroke(egui::Stroke::NONE)
+                };
+                plot.bar_chart(BarChart::new(
+                    "",
+                    histogram.counts.iter().enumerate().filter(|(_, count)| **count > 0.0).map(bar).collect(),
+                ));
+            }
+            marked
+                .into_iter()
+                .for_each(|duration| plot.vline(VLine::new("", duration.clamp(*start, end)).color(theme.text)));
+        });
+    let (least, most) = (style::faint(ui, time(*start)), style::faint(ui, time(end)));
+    egui::Sides::new().show(ui, |ui| ui.small(least), |ui| ui.small(most));
+}
+
+pub fn roofline(ui: &mut egui::Ui, side: &Side, roofline: &Roofline) {
+    let (theme, [left, ridge, right]) = (style::theme(ui), roofline.roof);
+    let lowest = roofline.points.iter().fold(left[1], |lowest, point| point.at[1].min(lowest));
+    let decade = |unit: &'static str| {
+        move |mark: egui_plot::GridMark, _: &_| {
+            if mark.value.fract() == 0.0 { value(10_f64.powi(mark.value as i32), unit) } else { String::new() }
+        }
+    };
+    let plot = still("roofline", ui.available_size())
+        .x_axis_formatter(decade("inst/B"))
+        .y_axis_formatter(decade("inst/s"))
+        .y_axis_min_width(80.0);
+    let named = |position: &egui_plot::HoverPosition<'_>| match position {
+        egui_plot::HoverPosition::NearDataPoint { plot_name, .. } if !plot_name.is_empty() => {
+            Some((*plot_name).to_owned())
+        }
+        _ => None,
+    };
+    plot.label_formatter(named).grid_color(theme.grid.into()).show(ui, |plot| {
+        plot.set_plot_bounds(PlotBounds::from_min_max([left[0], lowest - 0.4], [right[0], ridge[1] + 0.6]));
+        plot.line(Line::new("", roofline.roof.to_vec()).color(theme.text).width(1.5));
+        for (index, point) in roofline.points.iter().enumerate().take(200) {
+            let name = side.run.short_name(point.group);
+            plot.points(
+                Points::new(&*name, vec![point.at])
+                    .radius(3.0 + 10.0 * point.share.sqrt() as f32)
+                    .color(side.colour(point.group, &theme)),
+            );
+            if index < LABELLED_POINTS {
+                let anchor = [egui::Align2::LEFT_TOP, egui::Align2::RIGHT_BOTTOM][index % 2];
+                plot.text(
+                    Text::new("", PlotPoint::from(point.at), format!("   {name}   ")).anchor(anchor).color(theme.text),
+                );
+            }
+        }
+    });
+}

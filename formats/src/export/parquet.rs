@@ -1,0 +1,188 @@
+//! Parquet: one table with a row for each span, marker, link and sample, in the words of `kernscope dump`.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::column::writer::ColumnWriter;
+use parquet::data_type::ByteArray;
+use parquet::errors::{ParquetError, Result};
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
+
+use super::{args_json, samples_and_gaps};
+use crate::{CounterId, Kind, Meaning, Number, Progress, Status, Trace};
+
+const ROWS_PER_GROUP: usize = 1 << 17;
+
+const SCHEMA: &str = "message event {
+    optional binary type (STRING); optional binary kind (STRING); optional binary track (STRING);
+    optional binary name (STRING); optional binary category (STRING); optional binary unit (STRING);
+    optional binary args (STRING);
+    optional int64 id; optional int64 to_id; optional int64 start_ns; optional int64 dur_ns;
+    optional int64 depth; optional int64 device; optional int64 value_int;
+    optional int64 value_uint (INTEGER(64, false));
+    optional double value; optional boolean finished;
+}";
+
+/// The columns of [`SCHEMA`], in its order.
+#[derive(Default)]
+struct Row {
+    texts: [Option<ByteArray>; 7],
+    id: Option<i64>,
+    to_id: Option<i64>,
+    start: Option<i64>,
+    duration: Option<i64>,
+    depth: Option<i64>,
+    device: Option<i64>,
+    value: Option<Number>,
+    finished: Option<bool>,
+}
+
+impl Row {
+    fn integers(&self) -> [Option<i64>; 8] {
+        let exact = self.value.and_then(Number::to_i128);
+        let (signed, unsigned) =
+            (exact.and_then(|value| value.try_into().ok()), exact.filter(|&value| value > i64::MAX.into()));
+        [
+            self.id,
+            self.to_id,
+            self.start,
+            self.duration,
+            self.depth,
+            self.device,
+            signed,
+            unsigned.map(|value| value as i64),
+        ]
+    }
+}
+
+fn text(text: &str) -> Option<ByteArray> {
+    (!text.is_empty()).then(|| text.into())
+}
+
+struct Table<'a, W: Write + Send> {
+    file: SerializedFileWriter<W>,
+    rows: Vec<Row>,
+    progress: &'a Progress,
+}
+
+/// The values that are present, and a definition level for every row.
+fn split<T>(cells: impl Iterator<Item = Option<T>>) -> (Vec<T>, Vec<i16>) {
+    let mut levels = Vec::new();
+    (cells.inspect(|cell| levels.push(cell.is_some().into())).flatten().collect(), levels)
+}
+
+impl<W: Write + Send> Table<'_, W> {
+    fn push(&mut self, row: Row) -> Result<()> {
+        self.rows.push(row);
+        if self.rows.len() == ROWS_PER_GROUP { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.progress.advance(self.rows.len() as u64).map_err(io::Error::other)?;
+        let (mut group, mut index, rows) = (self.file.next_row_group()?, 0, &self.rows);
+        while let Some(mut column) = group.next_column()? {
+            macro_rules! write {
+                ($writer:expr, $cell:expr) => {{
+                    let (values, levels) = split(rows.iter().map($cell));
+                    $writer.write_batch(&values, Some(&levels), None)?
+                }};
+            }
+            match column.untyped() {
+                ColumnWriter::ByteArrayColumnWriter(writer) => write!(writer, |row| row.texts[index].clone()),
+                ColumnWriter::Int64ColumnWriter(writer) => {
+                    write!(writer, |row| row.integers()[index - row.texts.len()])
+                }
+                ColumnWriter::DoubleColumnWriter(writer) => write!(writer, |row| row.value.map(Number::to_f64)),
+                ColumnWriter::BoolColumnWriter(writer) => write!(writer, |row| row.finished),
+                _ => return Err(ParquetError::General("the schema has a column of no known type".into())),
+            };
+            column.close()?;
+            index += 1;
+        }
+        self.rows.clear();
+        group.close().map(drop)
+    }
+}
+
+pub(super) fn write(trace: &Trace, out: &mut (dyn Write + Send), progress: &Progress) -> Result<()> {
+    let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
+    let file = SerializedFileWriter::new(out, Arc::new(parse_message_type(SCHEMA)?), Arc::new(properties))?;
+    let mut table = Table { file, rows: Vec::new(), progress };
+    let counter_texts = |row_type: &str, id: CounterId| {
+        let counter = trace.counter(id);
+        let track = counter.track.and_then(|track| text(&trace.track_path(track)));
+        [
+            text(row_type),
+            text(counter.meaning.name()),
+            track,
+            text(&counter.name),
+            text(&counter.group),
+            text(&counter.unit),
+            None,
+        ]
+    };
+
+    for lane in trace.lanes() {
+        let (track, device) =
+            (text(&trace.track_path(lane.track)), trace.track_device(lane.track).map(|device| device.0.into()));
+        for span in lane.spans.iter() {
+            let (range, id, args, is_span) =
+                (span.range(), Some(span.id().0 as i64), args_json(span), span.kind() != Kind::Marker);
+            let args = (!args.is_empty()).then(|| serde_json::Value::Object(args).to_string().into_bytes().into());
+            let row_type = text(if is_span { "span" } else { "marker" });
+            table.push(Row {
+                texts: [
+                    row_type,
+                    text(span.kind().name()),
+                    track.clone(),
+                    text(span.name()),
+                    text(span.category()),
+                    None,
+                    args,
+                ],
+                id,
+                start: (span.status() != Status::NoStart).then_some(range.start),
+                duration: is_span.then_some(range.duration()),
+                depth: lane.depth.map(i64::from),
+                device,
+                finished: is_span.then_some(span.status().has_duration()),
+                ..Row::default()
+            })?;
+            for (counter, value) in span.values() {
+                table.push(Row {
+                    texts: counter_texts("span_value", counter),
+                    id,
+                    device,
+                    value: Some(value),
+                    ..Row::default()
+                })?;
+            }
+        }
+    }
+    for (from, to) in trace.links() {
+        let texts = [text("link"), None, None, None, None, None, None];
+        table.push(Row { texts, id: Some(from.0 as i64), to_id: Some(to.0 as i64), ..Row::default() })?;
+    }
+    for id in trace.counter_ids() {
+        let (texts, counter) = (counter_texts("sample", id), trace.counter(id));
+        for (range, value) in samples_and_gaps(trace, id) {
+            let (duration, device) = (
+                (counter.meaning != Meaning::Level).then_some(range.duration()),
+                counter.device.map(|device| device.0.into()),
+            );
+            table.push(Row {
+                texts: texts.clone(),
+                start: Some(range.start),
+                duration,
+                device,
+                value,
+                ..Row::default()
+            })?;
+        }
+    }
+    table.flush()?;
+    table.file.close().map(drop)
+}
