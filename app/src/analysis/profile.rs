@@ -171,6 +171,9 @@ pub fn stretches(curve: &Curve) -> impl Iterator<Item = Stretch<'_>> {
     runs.filter(|stretch| stretch.readings[0].is_some())
 }
 
+/// Keeps the ends of two flat parts apart. Points that coincide have no direction, and break a thick line.
+const INSET: f64 = 0.4;
+
 impl Stretch<'_> {
     /// Points in pixels and values. A value that holds is drawn flat, with two points.
     pub fn outline(&self, value: impl Fn(&Reading) -> f64) -> Vec<[f64; 2]> {
@@ -179,7 +182,7 @@ impl Stretch<'_> {
         for flat in values.chunk_by(|a, b| (a - b).abs() <= a.abs() * 1e-9) {
             let end = x + flat.len() as f64;
             if flat.len() > 1 || values.len() == 1 {
-                points.extend([[x, flat[0]], [end, flat[0]]])
+                points.extend([[x + INSET, flat[0]], [end - INSET, flat[0]]])
             } else {
                 points.push([x + 0.5, flat[0]])
             }

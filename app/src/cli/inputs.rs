@@ -18,7 +18,7 @@ pub struct Metrics {
     pub typed: Vec<Definition>,
     /// Add a TOML file of metrics
     #[arg(long = "metrics", value_name = "FILE")]
-    files: Vec<PathBuf>,
+    metric_files: Vec<PathBuf>,
     /// Name the device where the file does not, such as H200
     #[arg(long, value_name = "NAME")]
     pub gpu: Option<String>,
@@ -27,7 +27,7 @@ pub struct Metrics {
 impl Metrics {
     pub fn library(&self) -> Result<Library> {
         let mut library = Library::standard()?;
-        self.files.iter().try_for_each(|path| library.add_file(path))?;
+        self.metric_files.iter().try_for_each(|path| library.add_file(path))?;
         self.typed.iter().cloned().for_each(|definition| library.add(definition));
         library.gpu.clone_from(&self.gpu);
         Ok(library)

@@ -9,11 +9,12 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::Thread;
+use std::time::{Duration, Instant};
 
 use super::{clock, lock, sys};
-use crate::journal::layout::{EXTENSION, FILE_MAGIC, FileHeader, VERSION};
+use crate::journal::layout::{EXTENSION, FILE_MAGIC, FileHeader, NANOS, VERSION};
 
 /// Chunks double up to this size, and from then on are prepared by a thread of their own.
 const LARGE: usize = 2 << 20;
@@ -21,6 +22,8 @@ const SPARE_CHUNKS: usize = 6;
 /// Past this much mapped memory, chunks stay at `SMALL`. A thousand threads then fit in 64 MiB.
 const BUDGET: usize = 40 << 20;
 const SMALL: usize = 16 << 10;
+/// The preparer ends when it has had no work for this long, since a thread of ours must not keep the program alive.
+const IDLE: Duration = Duration::from_millis(500);
 
 /// A writable, shared view of part of the file.
 pub struct Mapping {
@@ -72,6 +75,9 @@ impl Drop for Mapping {
 struct Pool {
     spare: Vec<Mapping>,
     retired: Vec<Mapping>,
+    has_preparer: bool,
+    /// Set once it runs.
+    preparer: Option<Thread>,
 }
 
 pub struct Journal {
@@ -81,7 +87,6 @@ pub struct Journal {
     mapped: AtomicUsize,
     writers: AtomicU32,
     pool: Mutex<Pool>,
-    preparer: OnceLock<Option<Thread>>,
 }
 
 impl Journal {
@@ -97,7 +102,7 @@ impl Journal {
         let mut program = [0; 64];
         let name = std::fs::read("/proc/self/comm").unwrap_or_default();
         program.iter_mut().zip(name.trim_ascii_end()).for_each(|(slot, &byte)| *slot = byte);
-        let fields = FileHeader { magic: FILE_MAGIC, version: VERSION, dropped: 0, pid: pid.into(), clocks, program };
+        let fields = FileHeader { magic: FILE_MAGIC, version: VERSION, dropped: 0, pid: pid.into(), clocks, program, uses_cycles: (clock::now() & NANOS == 0).into() };
         // SAFETY: the mapping is a page long and aligned.
         unsafe { header.start.cast::<FileHeader>().write(fields) };
         Ok(Arc::new(Self {
@@ -107,7 +112,6 @@ impl Journal {
             mapped: AtomicUsize::new(0),
             writers: AtomicU32::new(0),
             pool: Mutex::default(),
-            preparer: OnceLock::new(),
         }))
     }
 
@@ -139,8 +143,10 @@ impl Journal {
         let least = needed.next_multiple_of(self.header.bytes);
         let wanted = (previous * 2).min(LARGE).max(least);
         if wanted == LARGE {
-            let spare = self.pool.try_lock().ok().and_then(|mut pool| pool.spare.pop());
-            self.wake_preparer();
+            let spare = self.pool.try_lock().ok().and_then(|mut pool| {
+                self.wake_preparer(&mut pool);
+                pool.spare.pop()
+            });
             if spare.is_some() {
                 return spare;
             }
@@ -153,8 +159,8 @@ impl Journal {
     /// Takes back a chunk. Its pages stay in the file, and leave the process's resident memory.
     pub fn retire(&self, chunk: Mapping) {
         if chunk.bytes == LARGE
-            && self.preparer.get().is_some_and(Option::is_some)
             && let Ok(mut pool) = self.pool.try_lock()
+            && pool.has_preparer
             && pool.retired.len() < SPARE_CHUNKS
         {
             return pool.retired.push(chunk);
@@ -176,37 +182,31 @@ impl Journal {
         chunk
     }
 
-    fn wake_preparer(self: &Arc<Self>) {
-        let thread = self.preparer.get_or_init(|| {
-            let journal = Arc::downgrade(self);
-            sys::spawn_quietly("kernscope-pages", move || Self::prepare(&journal))
-        });
-        thread.iter().for_each(Thread::unpark);
+    fn wake_preparer(self: &Arc<Self>, pool: &mut Pool) {
+        let journal = Arc::downgrade(self);
+        pool.preparer.iter().for_each(Thread::unpark);
+        if !pool.has_preparer {
+            pool.has_preparer = sys::spawn_quietly("kernscope-pages", move || sys::with_own_descriptors(|| Self::prepare(&journal)));
+        }
     }
 
     /// Keeps page faults and unmapping off the busy threads.
     fn prepare(journal: &Weak<Self>) {
+        let mut worked = Instant::now();
         while let Some(journal) = journal.upgrade() {
-            let (retired, spare) = {
-                let mut pool = lock(&journal.pool);
-                (pool.retired.pop(), pool.spare.len())
-            };
+            let mut pool = lock(&journal.pool);
+            let (retired, spare) = (pool.retired.pop(), pool.spare.len());
+            if retired.is_none() && worked.elapsed() >= IDLE {
+                (pool.has_preparer, pool.preparer) = (false, None);
+                return;
+            }
+            pool.preparer.get_or_insert_with(std::thread::current);
+            drop(pool);
             let had_retired = retired.map(|chunk| journal.mapped.fetch_sub(chunk.bytes, Relaxed)).is_some();
             let wanted = spare < SPARE_CHUNKS && journal.mapped.load(Relaxed) + LARGE <= BUDGET;
-            match wanted.then(|| journal.allocate(LARGE)).flatten() {
-                Some(chunk) => lock(&journal.pool).spare.push(chunk),
-                None if had_retired => {}
-                None => {
-                    drop(journal);
-                    std::thread::park();
-                }
-            }
+            let prepared = wanted.then(|| journal.allocate(LARGE)).flatten().map(|chunk| lock(&journal.pool).spare.push(chunk));
+            drop(journal);
+            if had_retired || prepared.is_some() { worked = Instant::now() } else { std::thread::park_timeout(IDLE) }
         }
-    }
-}
-
-impl Drop for Journal {
-    fn drop(&mut self) {
-        self.preparer.get().into_iter().flatten().for_each(Thread::unpark);
     }
 }

@@ -20,7 +20,7 @@ pub mod writer;
 
 /// Runs bookkeeping so that neither a panic nor a changed `errno` reaches the program.
 fn contained<T: Default>(work: impl FnOnce() -> T) -> T {
-    let _errno = sys::KeepErrno::new();
+    let _undisturbed = sys::Undisturbed::new();
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_default()
 }
 

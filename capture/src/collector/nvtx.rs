@@ -130,8 +130,7 @@ pub unsafe extern "C" fn InitializeInjectionNvtx2(
         REGISTRY.before_fork();
     }
     extern "C" fn release() {
-        // SAFETY: `hold` ran just before the fork.
-        unsafe { REGISTRY.after_fork() };
+        REGISTRY.after_fork();
     }
     static FORK_HANDLERS: Once = Once::new();
 

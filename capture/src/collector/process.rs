@@ -32,22 +32,23 @@ pub struct ThreadState {
     pub hidden_tasks: Cell<u32>,
 }
 
-struct CloseOnExit;
-
-impl Drop for CloseOnExit {
-    fn drop(&mut self) {
+/// A key's destructor runs last of all, and again if a later one records something and so sets the key anew.
+fn close_when_thread_exits() {
+    extern "C" fn close(_: usize) {
         with_thread(|thread| thread.writer.close());
     }
+    static KEY: OnceLock<Option<u32>> = OnceLock::new();
+    let mut key = 0;
+    KEY.get_or_init(|| (sys::pthread_key_create(&mut key, close) == 0).then_some(key)).inspect(|&key| _ = sys::pthread_setspecific(key, 1));
 }
 
 thread_local! {
     static THREAD: ThreadState = const { ThreadState { writer: Writer::new(ThisProcess), hidden_tasks: Cell::new(0) } };
-    static CLOSE_ON_EXIT: CloseOnExit = const { CloseOnExit };
 }
 
 impl Source for ThisProcess {
     fn journal(&self) -> Option<Arc<Journal>> {
-        CLOSE_ON_EXIT.try_with(|_| ()).ok();
+        close_when_thread_exits();
         current().or_else(|| {
             let mut definitions = DEFINITIONS.lock();
             current().or_else(|| open(&mut definitions))
@@ -83,22 +84,22 @@ pub fn attach(api: &str) -> bool {
     folder.is_some()
 }
 
+/// Until the fork is over it is not known whose chunk this is, so events of other handlers are counted as dropped.
 extern "C" fn before_fork() {
     DEFINITIONS.before_fork();
+    with_thread(|thread| thread.writer.suspend());
 }
 
 extern "C" fn in_parent() {
-    // SAFETY: `before_fork` ran on this thread.
-    unsafe { DEFINITIONS.after_fork() };
+    with_thread(|thread| thread.writer.resume());
+    DEFINITIONS.after_fork();
 }
 
 extern "C" fn in_child() {
     with_thread(|thread| thread.writer.forget());
     // SAFETY: this is the child's only thread, and it has just let go of the parent's journal.
-    unsafe {
-        JOURNAL.swap(std::ptr::null_mut(), Ordering::AcqRel).as_ref().inspect(|journal| journal.disown());
-        DEFINITIONS.after_fork();
-    }
+    unsafe { JOURNAL.swap(std::ptr::null_mut(), Ordering::AcqRel).as_ref().inspect(|journal| journal.disown()) };
+    DEFINITIONS.after_fork();
 }
 
 #[inline(always)]

@@ -11,6 +11,9 @@ pub const RTLD_NOW: c_int = 2;
 pub const RTLD_NOLOAD: c_int = 4;
 pub const RLIMIT_FSIZE: c_int = 1;
 const SIG_SETMASK: c_int = 2;
+const CANCEL_DISABLE: c_int = 1;
+const SYS_CLOSE_RANGE: c_long = 436;
+const CLOSE_RANGE_UNSHARE: u32 = 2;
 const PR_GET_NAME: c_int = 16;
 
 /// `Dl_info`.
@@ -36,26 +39,51 @@ unsafe extern "C" {
     pub fn madvise(at: *mut c_void, len: usize, advice: c_int) -> c_int;
     pub fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
     pub fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
+    pub safe fn pthread_self() -> usize;
+    pub safe fn pthread_key_create(key: &mut u32, destructor: extern "C" fn(usize)) -> c_int;
+    pub safe fn pthread_setspecific(key: u32, value: usize) -> c_int;
+    safe fn pthread_setcancelstate(state: c_int, old: &mut c_int) -> c_int;
+    fn syscall(number: c_long, ...) -> c_long;
     fn prctl(option: c_int, ...) -> c_int;
     safe fn pthread_sigmask(how: c_int, set: &[u64; 16], old: &mut [u64; 16]) -> c_int;
     safe fn __errno_location() -> *mut c_int;
 }
 
-/// Puts `errno` back when dropped.
-pub struct KeepErrno(c_int);
+/// While it lives the thread cannot be cancelled, which would unwind through us. It then puts `errno` back.
+pub struct Undisturbed {
+    errno: c_int,
+    cancel_state: c_int,
+}
 
-impl KeepErrno {
+impl Undisturbed {
     pub fn new() -> Self {
+        let mut cancel_state = 0;
+        pthread_setcancelstate(CANCEL_DISABLE, &mut cancel_state);
         // SAFETY: the C library returns this thread's own, always valid, variable.
-        Self(unsafe { *__errno_location() })
+        Self { errno: unsafe { *__errno_location() }, cancel_state }
     }
 }
 
-impl Drop for KeepErrno {
+impl Drop for Undisturbed {
     fn drop(&mut self) {
+        pthread_setcancelstate(self.cancel_state, &mut 0);
         // SAFETY: as in `new`.
-        unsafe { *__errno_location() = self.0 };
+        unsafe { *__errno_location() = self.errno };
     }
+}
+
+/// Runs `work` with an empty table of descriptors, so that it never takes a number that the program expects.
+///
+/// That is on a further thread: a process's last thread runs its exit handlers, and those need its descriptors.
+pub fn with_own_descriptors(work: impl FnOnce() + Send) {
+    std::thread::scope(|scope| {
+        let apart = std::thread::Builder::new().spawn_scoped(scope, || {
+            // SAFETY: with this flag only the thread's new copy of the table is closed. An old kernel refuses.
+            unsafe { syscall(SYS_CLOSE_RANGE, 0_u32, u32::MAX, CLOSE_RANGE_UNSHARE) };
+            work();
+        });
+        apart.map(|thread| thread.join()).ok();
+    });
 }
 
 pub fn thread_name() -> [u8; 16] {
@@ -66,12 +94,13 @@ pub fn thread_name() -> [u8; 16] {
 }
 
 /// Starts a thread with every signal blocked, so that it never takes one that is meant for the program.
-pub fn spawn_quietly(name: &str, work: impl FnOnce() + Send + 'static) -> Option<std::thread::Thread> {
+/// Returns whether it started.
+pub fn spawn_quietly(name: &str, work: impl FnOnce() + Send + 'static) -> bool {
     let mut old = [0; 16];
     pthread_sigmask(SIG_SETMASK, &[u64::MAX; 16], &mut old);
     let thread = std::thread::Builder::new().name(name.into()).spawn(work);
     pthread_sigmask(SIG_SETMASK, &old, &mut [0; 16]);
-    thread.ok().map(|handle| handle.thread().clone())
+    thread.is_ok()
 }
 
 /// The bytes of a C string; none for a null pointer.

@@ -29,6 +29,7 @@ impl Source for Arc<Journal> {
 pub struct Writer<S> {
     cursor: Cell<usize>,
     limit: Cell<usize>,
+    suspended_cursor: Cell<usize>,
     chunk: Cell<Option<ManuallyDrop<Mapping>>>,
     number: Cell<u32>,
     sequence: Cell<u32>,
@@ -41,6 +42,7 @@ impl<S: Source> Writer<S> {
         Self {
             cursor: Cell::new(0),
             limit: Cell::new(0),
+            suspended_cursor: Cell::new(0),
             chunk: Cell::new(None),
             number: Cell::new(0),
             sequence: Cell::new(0),
@@ -150,8 +152,18 @@ impl<S: Source> Writer<S> {
         }
     }
 
+    /// Drops and counts records until [`Writer::resume`].
+    pub fn suspend(&self) {
+        self.suspended_cursor.set(self.cursor.replace(BUSY));
+    }
+
+    pub fn resume(&self) {
+        self.cursor.set(self.suspended_cursor.get());
+    }
+
     /// In a forked child, leaves the parent's chunk alone and starts afresh.
     pub fn forget(&self) {
+        self.cursor.set(0);
         self.limit.set(0);
         self.chunk.set(None);
         [&self.number, &self.sequence, &self.lost].into_iter().for_each(|cell| cell.set(0));

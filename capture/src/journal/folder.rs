@@ -1,12 +1,13 @@
 //! The folder `RUN.kscope.journal`, which exists from the start of a recording until its trace is saved.
 
 use std::fs::{self, File, TryLockError};
+use std::io::Read;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use kernscope_formats::{Builder, Progress, Trace};
 
-use super::layout::EXTENSION;
+use super::layout::{EXTENSION, FILE_MAGIC};
 use super::replay;
 use crate::{Error, Result};
 
@@ -16,6 +17,16 @@ type Note<'a> = Option<(&'a str, &'a str)>;
 const RECOVERED: Note =
     Some(("recovered", "the recording was interrupted, and this trace was recovered from its journal"));
 
+/// The collector, as it is unpacked beside the journals.
+pub const COLLECTOR_NAME: &str = "libkernscope_collector.so";
+
+/// `TIME-PID.journal`. Other programs have files with this extension too, and those are not ours to read or remove.
+fn is_journal_name(path: &Path) -> bool {
+    let parts = path.file_stem().and_then(|stem| stem.to_str()?.split_once('-'));
+    let is_ours = parts.is_some_and(|(time, pid)| u64::from_str_radix(time, 16).is_ok() && pid.parse::<u32>().is_ok());
+    is_ours && path.extension().is_some_and(|extension| extension == EXTENSION)
+}
+
 pub struct Folder {
     path: PathBuf,
     output: PathBuf,
@@ -23,7 +34,11 @@ pub struct Folder {
 
 /// Whether `path` is a recording that is still running or was interrupted, or is the journal of one.
 pub fn has_journal(path: &Path) -> bool {
-    Folder::of(path).files().is_ok_and(|files| !files.is_empty())
+    let begins_as_ours = |file: &PathBuf| {
+        let mut magic = [0; 8];
+        File::open(file).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == FILE_MAGIC.to_le_bytes()
+    };
+    Folder::of(path).files().is_ok_and(|files| files.iter().any(begins_as_ours))
 }
 
 /// Opens the journal of `path`.
@@ -32,7 +47,9 @@ pub fn has_journal(path: &Path) -> bool {
 /// holds the events so far, and the recording is not disturbed.
 pub fn recover(path: &Path, progress: &Progress) -> Result<Trace> {
     let folder = Folder::of(path);
-    if folder.writers() > 0 {
+    if !has_journal(path) {
+        return Err(kernscope_formats::Error::unsupported(&folder.path, "this is not the journal of a recording").into());
+    } else if folder.writers() > 0 {
         let note = ("still_recording", "the recording is still running: these are the events so far");
         return Ok(folder.build(Builder::temporary()?, Some(note), progress)?);
     }
@@ -67,7 +84,7 @@ impl Folder {
             self.save(Builder::create(&name)?, RECOVERED, &Progress::default())?;
             rescued = Some(name);
         } else {
-            fs::remove_dir(&self.path).ok();
+            self.remove();
         }
         // Fails if anything has the name, such as another user's link.
         fs::DirBuilder::new().mode(0o700).create(&self.path).map_err(Error::io("create", &self.path))?;
@@ -78,7 +95,7 @@ impl Folder {
     pub fn files(&self) -> std::io::Result<Vec<PathBuf>> {
         let mut files: Vec<PathBuf> =
             fs::read_dir(&self.path)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
-        files.retain(|file| file.extension().is_some_and(|extension| extension == EXTENSION) && file.is_file());
+        files.retain(|file| is_journal_name(file) && file.is_file());
         files.sort();
         Ok(files)
     }
@@ -120,8 +137,11 @@ impl Folder {
     /// Renames first: half a journal must never be taken for a recording and built over the whole trace.
     pub fn remove(&self) {
         let discarded = self.path.with_added_extension(format!("{}.old", std::process::id()));
-        if fs::rename(&self.path, &discarded).is_ok() {
-            fs::remove_dir_all(discarded).ok();
+        if self.path.is_symlink() || !self.path.is_dir() || fs::rename(&self.path, &discarded).is_err() {
+            return;
         }
+        let files = fs::read_dir(&discarded).into_iter().flatten().flatten().map(|entry| entry.path());
+        files.filter(|file| is_journal_name(file) || file.ends_with(COLLECTOR_NAME)).for_each(|file| _ = fs::remove_file(file));
+        fs::remove_dir(&discarded).or_else(|_| fs::rename(&discarded, &self.path)).ok();
     }
 }

@@ -47,6 +47,8 @@ pub struct FileHeader {
     pub pid: u64,
     pub clocks: Clocks,
     pub program: [u8; 64],
+    /// 1 if its own times are cycle counts. Those in nanoseconds then came from the program.
+    pub uses_cycles: u64,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -102,7 +102,7 @@ impl JournalFile {
         while let Some(Reverse((mut time, at))) = waiting.pop() {
             let cursor = &mut cursors[at];
             loop {
-                time = cursor.event.written_at(time).unwrap_or(time);
+                time = cursor.event.written_at(self.header.uses_cycles != 0).unwrap_or(time);
                 if waiting.peek().is_some_and(|&Reverse(next)| next < (time, at)) {
                     waiting.push(Reverse((time, at)));
                     break;
@@ -148,7 +148,7 @@ pub struct Event {
 
 impl Event {
     /// The time that orders it among other threads' records. A time that the program supplied orders nothing.
-    fn written_at(&self, previous: u64) -> Option<u64> {
+    fn written_at(&self, uses_cycles: bool) -> Option<u64> {
         let time = match self.record {
             Record::KeyedBegin(KeyedBegin { time, .. })
             | Record::KeyedEnd(KeyedEnd { time, .. })
@@ -157,7 +157,7 @@ impl Event {
             | Record::Complete(Complete { time, .. }) => time,
             _ => return None,
         };
-        (previous == 0 || time & NANOS == previous & NANOS).then_some(time)
+        ((time & NANOS == 0) == uses_cycles).then_some(time)
     }
 }
 

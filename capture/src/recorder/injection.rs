@@ -10,6 +10,7 @@ use std::{env, fs};
 use tempfile::TempDir;
 
 use crate::demo::opencl::has_layers;
+use crate::journal::folder::COLLECTOR_NAME;
 use crate::journal::layout::{CUPTI_VARIABLE, CYCLES_VARIABLE, FOLDER_VARIABLE};
 use crate::{Error, Result};
 
@@ -61,7 +62,7 @@ fn write_loadable(folder: &Path) -> io::Result<PathBuf> {
     if folder.as_os_str().as_encoded_bytes().contains(&b':') {
         return Err(unusable("OpenCL cannot load a layer from a path with a colon"));
     }
-    let path = folder.join("libkernscope_collector.so");
+    let path = folder.join(COLLECTOR_NAME);
     let mut file = fs::File::options().read(true).write(true).create_new(true).mode(0o500).open(&path)?;
     file.write_all(COLLECTOR)?;
     // SAFETY: the file is ours, and the mapping is dropped unread.

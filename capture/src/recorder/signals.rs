@@ -3,6 +3,8 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 const SIGNALS: [c_int; 4] = [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP];
@@ -21,6 +23,22 @@ extern "C" fn forward(signal: c_int, info: &libc::siginfo_t, _context: *mut c_vo
         _ if info.si_code == libc::SI_KERNEL && signal != libc::SIGHUP => {}
         // SAFETY: `kill` may be called in a handler.
         program => _ = unsafe { libc::kill(program, signal) },
+    }
+}
+
+/// With SIGCHLD ignored the program's status would be lost. The program itself still inherits the setting.
+pub fn keep_children_waitable(command: &mut Command) {
+    // SAFETY: a zeroed action is valid, and the hook makes one call that is allowed after a fork.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGCHLD, std::ptr::null(), &mut action);
+        if action.sa_sigaction == libc::SIG_IGN {
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+            command.pre_exec(|| {
+                libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+                Ok(())
+            });
+        }
     }
 }
 

@@ -8,6 +8,8 @@ use crate::analysis::{Estimate, Run};
 
 /// A counter is mentioned only if it moved by this factor, and beyond its intervals.
 const NOTABLE: f64 = 1.2;
+/// Under this share of what is usual in the run, a counter is idle and its changes are noise.
+const MATERIAL: f64 = 0.02;
 const CLOCK_TOLERANCE: f64 = 0.03;
 
 /// Metrics that can explain a change, each with its verb and noun.
@@ -20,7 +22,8 @@ pub const EXPLAINING: [(&str, &str, &str); 5] = [
 ];
 
 /// A quantity for one launch: a count is divided by the launches that it covers.
-fn per_launch(run: &Run, place: &Place, name: &str) -> Option<[f64; 3]> {
+fn per_launch(place: &Place, name: &str) -> Option<[f64; 3]> {
+    let run = &place.run;
     let index = run.quantities.find(name)?;
     let Estimate { value, low, high, coverage, .. } = *place.row.values.get(index)?;
     let launches = (place.row.timing.count - place.row.timing.unfinished) as f64 * coverage.unwrap_or(1.0);
@@ -31,7 +34,7 @@ fn per_launch(run: &Run, place: &Place, name: &str) -> Option<[f64; 3]> {
 impl Pair {
     fn both(&self, name: &str) -> Option<[[f64; 3]; 2]> {
         let (base, new) = self.base.as_ref().zip(self.new.as_ref())?;
-        Some([per_launch(&base.run, base, name)?, per_launch(&new.run, new, name)?])
+        Some([per_launch(base, name)?, per_launch(new, name)?])
     }
 
     /// A quantity for one launch, in the base and in the new run.
@@ -39,8 +42,14 @@ impl Pair {
         self.both(name).map(|[base, new]| (base[0], new[0]))
     }
 
-    /// New over base, less one, unless the base cannot be told from zero.
+    /// New over base, less one, unless the base cannot be told from zero or both are too small to matter.
     pub fn counter_change(&self, name: &str) -> Option<f64> {
+        let matters = |place: &Place| {
+            let (index, [value, ..]) = (place.run.quantities.find(name)?, per_launch(place, name)?);
+            let rate = value.abs() / if place.run.quantities.all[index].additive { place.time } else { 1.0 };
+            (rate >= MATERIAL * place.usual[index]).then_some(())
+        };
+        self.base.iter().chain(&self.new).find_map(matters)?;
         self.both(name).filter(|[[base, low, _], _]| *low > base / 2.0).map(|[base, new]| new[0] / base[0] - 1.0)
     }
 

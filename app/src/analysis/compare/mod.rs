@@ -6,6 +6,7 @@ mod side;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use kernscope_formats::{Kind, Progress, Warning};
 
@@ -39,6 +40,8 @@ pub struct Place {
     pub launches: f64,
     /// The time of one, over all of the side's runs and without warm-up.
     pub time: f64,
+    /// For each quantity, what is usual in its run: a count per nanosecond of all rows, or else a mean by time.
+    usual: Arc<[f64]>,
 }
 
 #[derive(Clone)]
@@ -171,7 +174,7 @@ impl Comparison {
                 let launches = having[side].iter().map(|&at| sides[at].items[key].count / lengths[at]).sum::<f64>()
                     / [base, new][side].len() as f64;
                 let row = sides[first].report.rows[items[side][0].row].clone();
-                Some((Place { run: runs[first].clone(), row, launches, time: measure.mean }, measure))
+                Some((Place { run: runs[first].clone(), row, launches, time: measure.mean, usual: sides[first].usual.clone() }, measure))
             });
             if let Some((place, _)) = was.as_ref().filter(|_| having[0].len() + having[1].len() == sides.len()) {
                 parts

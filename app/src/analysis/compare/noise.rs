@@ -7,12 +7,15 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 const BATCHES: usize = 10;
 /// With fewer values than this, nothing is known of the noise.
 const LEAST_VALUES: usize = 3;
+/// So few that a kernel which is regularly slow, once a step, still counts in full.
+const MOST_HICCUPS: usize = 2;
+const VALUES_PER_HICCUP: usize = 15;
 /// One run cannot show how runs differ, so this much is assumed: relative, and in nanoseconds for short kernels.
 const RUN_NOISE: f64 = 0.007;
-const RUN_NOISE_NANOS: f64 = 50.0;
+const RUN_NOISE_NANOS: f64 = 15.0;
 /// The degrees of freedom that this assumption is given, against runs that were really measured.
 const ASSUMED_FREEDOM: f64 = 20.0;
-const PRIOR_RUNS: f64 = 2.0;
+const PRIOR_RUNS: f64 = 5.0;
 /// The smallest change worth reporting.
 pub const LEAST_CHANGE: f64 = 0.03;
 /// "Same" also says that no change of this size is hidden in the noise.
@@ -68,6 +71,13 @@ fn after_warm_up(values: &[f64]) -> &[f64] {
     if is_slow { rest } else { values }
 }
 
+/// Lowers the very slowest values to the next one: an interruption says nothing of the code.
+fn without_hiccups(values: &[f64]) -> Vec<f64> {
+    let (mut clipped, hiccups) = (values.to_vec(), (values.len() / VALUES_PER_HICCUP).min(MOST_HICCUPS));
+    let ceiling = *clipped.select_nth_unstable_by(hiccups, |a, b| b.total_cmp(a)).1;
+    values.iter().map(|value| value.min(ceiling)).collect()
+}
+
 impl Measure {
     fn new(mean: f64, variance: f64, freedom: f64) -> Self {
         Self { mean, variance, looseness: variance * variance / freedom }
@@ -75,7 +85,7 @@ impl Measure {
 
     /// Of values in the order that they happened. There must be one at least.
     pub fn of_series(values: &[f64]) -> Self {
-        let values = after_warm_up(values);
+        let values = &without_hiccups(after_warm_up(values));
         if values.len() < LEAST_VALUES {
             return Self::new(mean(values), f64::INFINITY, 1.0);
         }

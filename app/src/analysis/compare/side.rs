@@ -1,6 +1,7 @@
 //! What a comparison needs to know of one run.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use kernscope_formats::names::match_key;
@@ -27,6 +28,7 @@ pub struct Item {
 pub struct Side {
     pub report: Report,
     pub items: HashMap<String, Item>,
+    pub usual: Arc<[f64]>,
     /// How many there are, and the time of one.
     pub iterations: Option<(f64, Measure)>,
 }
@@ -114,6 +116,11 @@ impl Side {
             }
             (gpu.len() as f64, Measure::of_series(&gpu))
         });
-        Ok(Self { report, items, iterations })
+        let time: f64 = report.rows.iter().map(|row| row.timing.total as f64).sum();
+        let usual = run.quantities.all.iter().enumerate().map(|(index, quantity)| {
+            let part = |row: &Row| row.values[index].value.unwrap_or(0.0) * if quantity.additive { 1.0 } else { row.timing.total as f64 };
+            if quantity.unit == "%" { 100.0 } else { report.rows.iter().map(part).sum::<f64>().abs() / time }
+        });
+        Ok(Self { usual: usual.collect(), report, items, iterations })
     }
 }

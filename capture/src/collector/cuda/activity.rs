@@ -87,3 +87,33 @@ fn copy_name(direction: u64) -> &'static str {
         _ => "Memcpy",
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The fixture comes from `tests/gpu/dump_records.cu` on an H200.
+    #[test]
+    fn records_from_a_gpu_decode_as_nvidias_structs_read_them() {
+        let mut kinds = std::collections::BTreeSet::new();
+        for line in include_str!("../../../tests/fixtures/cupti_records.txt").lines() {
+            let (hex, expected) = line.split_once(' ').unwrap();
+            let bytes: Vec<u8> = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect();
+            let found = match Activity::decode(&bytes).unwrap() {
+                Activity::Call { function, record, .. } => vec![record.start, record.end, record.correlation, record.tid, function.into()],
+                Activity::Work { device, name, record: work } => {
+                    let mut fields = vec![work.start, work.end, work.correlation, device.into(), work.stream, work.graph, work.bytes];
+                    if let Name::At(address) = name {
+                        fields.extend([work.registers, work.grid0, work.grid1, work.grid2]);
+                        fields.extend([work.block & 0xffff, work.block >> 16 & 0xffff, work.block >> 32, address as u64]);
+                    }
+                    fields
+                }
+            };
+            assert_eq!(found, expected.split(' ').map(|field| field.parse::<u64>().unwrap()).collect::<Vec<_>>());
+            assert!(Activity::decode(&bytes[..20]).is_none());
+            kinds.insert(u32::from(bytes[0]));
+        }
+        assert_eq!(kinds, [MEMCPY, MEMSET, RUNTIME, CONCURRENT_KERNEL].into());
+    }
+}

@@ -125,7 +125,7 @@ impl Cupti {
             (self.callback_name)(domain, function, &mut name);
             c_bytes(name)
         };
-        name.split(|&byte| byte == b'_').next().unwrap_or(name)
+        name.split(|&byte| byte == b'_').find(|part| !part.is_empty()).unwrap_or(name)
     }
 
     pub fn flush(&self, flags: u32) {

@@ -134,8 +134,7 @@ pub unsafe fn adopt(mut domain: *mut Domain, mut string: *mut StringHandle, mut 
         REGISTRY.before_fork();
     }
     extern "C" fn release() {
-        // SAFETY: `hold` ran just before the fork.
-        unsafe { REGISTRY.after_fork() };
+        REGISTRY.after_fork();
     }
     static FORK_HANDLERS: Once = Once::new();
     FORK_HANDLERS.call_once(|| _ = sys::pthread_atfork(hold, release, release));

@@ -107,7 +107,7 @@ pub fn run(paths: &[PathBuf], builder: &mut Builder, progress: &Progress) -> Res
         let unreadable = replay(&file, process, progress)? + file.damaged_blocks;
         builder.warn("journal_damaged", unreadable, || format!("{}: records could not be read", path.display()));
         builder.warn("events_dropped", file.header.dropped, || {
-            "events were dropped: the disk was full, or a signal handler interrupted another event".into()
+            "events were dropped: the journal could not grow (a full disk, a size limit or lost permission), or they came from a signal or fork handler".into()
         });
     }
     devices.name_shared_queues(builder);

@@ -1,0 +1,104 @@
+//! The full report on a synthetic run, against itself on one thread and against DuckDB; and `compare` against it.
+//!
+//! `cargo bench --bench analysis [-- LAUNCHES]`, after `tests/run` has installed DuckDB.
+
+use std::error::Error;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use kernscope::analysis::Run;
+use kernscope::analysis::compare::Comparison;
+use kernscope::analysis::metrics::Library;
+use kernscope::analysis::report::{By, Report};
+use kernscope_formats::*;
+
+const PERIOD: i64 = 100_000;
+const NAMES: usize = 200;
+const COUNTERS: usize = 8;
+const ROUNDS: usize = 3;
+
+type Outcome<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// Writes the run as a trace, and as two tables for DuckDB. A loop of 500 launches repeats with jitter.
+fn generate(folder: &Path, launches: usize) -> Outcome<()> {
+    let (mut builder, mut random) = (Builder::create(folder.join("run.kscope"))?, fastrand::Rng::with_seed(1));
+    let (device, gpu) = (builder.device(Device::new("", "synthetic")), builder.track(None, TrackKind::Gpu, "GPU"));
+    builder.track_mut(gpu).device = Some(device);
+    let queue = builder.track(Some(gpu), TrackKind::Queue, "queue");
+    let counters: [CounterId; COUNTERS] = std::array::from_fn(|index| builder.counter(Counter::new(format!("c{index}"), Meaning::Count)));
+    counters.iter().for_each(|&id| builder.counter_mut(id).device = Some(device));
+    let mut kind = |name| (builder.named(&format!("k{name}"), Kind::Kernel), random.i64(5_000..190_000), [(); COUNTERS].map(|()| random.f64()));
+    let kinds: Vec<_> = (0..NAMES).map(&mut kind).collect();
+    let order: Vec<usize> = (0..500).map(|at| at * 7 % NAMES).collect();
+
+    let table = |name: &str| std::fs::File::create(folder.join(name)).map(BufWriter::new);
+    let (mut kernels, mut samples) = (table("kernels.csv")?, table("samples.csv")?);
+    let (mut time, mut sample, mut counts) = (0, TimeRange::new(0, PERIOD), [0.0; COUNTERS]);
+    for &name in order.iter().cycle().take(launches) {
+        let (label, length, rates) = kinds[name];
+        let launch = TimeRange::new(time, time + length + random.i64(0..length / 30));
+        builder.span(queue, label, launch, &Args::NONE);
+        writeln!(kernels, "k{name},{},{}", launch.start, launch.end)?;
+        time = launch.end + random.i64(500..3000);
+        loop {
+            counts.iter_mut().zip(rates).for_each(|(count, rate)| *count += rate * sample.clip(launch).duration() as f64);
+            if sample.end > time {
+                break;
+            }
+            let values = std::mem::take(&mut counts).map(|count| (count * (0.95 + 0.1 * random.f64())) as u64);
+            counters.iter().zip(values).for_each(|(&id, value)| builder.sample(id, sample, value));
+            writeln!(samples, "{},{},{}", sample.start, sample.end, values.map(|value| value.to_string()).join(","))?;
+            sample = sample.shifted(PERIOD);
+        }
+    }
+    Ok(builder.finish().map(drop)?)
+}
+
+fn seconds<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<f64> {
+    let start = Instant::now();
+    work().map(|_| start.elapsed().as_secs_f64())
+}
+
+/// The most memory that is not a mapped file, sampled while `work` runs.
+fn peak_heap(work: impl FnOnce() -> bool + Send) -> u64 {
+    let read = || std::fs::read_to_string("/proc/self/status").ok()?.split("RssAnon:").nth(1)?.split_whitespace().next()?.parse().ok();
+    std::thread::scope(|scope| {
+        let (worker, mut peak) = (scope.spawn(work), 0);
+        while !worker.is_finished() {
+            peak = read().unwrap_or(0).max(peak);
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        peak >> 10
+    })
+}
+
+fn main() -> Outcome<()> {
+    let (folder, progress) = (tempfile::tempdir()?, Progress::default());
+    let launches = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(10_000_000);
+    generate(folder.path(), launches)?;
+    let open = || Outcome::Ok(Run::new("run".into(), Trace::open(folder.path().join("run.kscope"))?, &Library::default())?);
+    let report = |threads| {
+        let (run, pool) = (open()?, rayon::ThreadPoolBuilder::new().num_threads(threads).build()?);
+        Outcome::Ok(pool.install(|| Report::new(&run, By::Kernel, TimeRange::ALL, &progress))?.rows.into_iter().map(|row| row.values).collect::<Vec<_>>())
+    };
+    let compare = || Outcome::Ok(Comparison::new(&[open()?], &[open()?], None, &progress)?);
+    let mut best = [f64::INFINITY; 3];
+    for _ in 0..ROUNDS {
+        let round = [seconds(|| report(1))?, seconds(|| report(2))?, seconds(compare)?];
+        best = std::array::from_fn(|at| best[at].min(round[at]));
+    }
+    let [one, two, compared] = best;
+    println!("{launches} launches, {} samples of {COUNTERS} counters; best of {ROUNDS}", open()?.trace.samples(CounterId(0)).len());
+    println!("report on one thread {one:.2} s, on two {two:.2} s: {:.2} x (target 1.7)", one / two);
+    println!("identical on any number of threads: {}", report(1)? == report(5)?);
+    println!("peak heap {} MiB (target 1024)", peak_heap(|| report(2).is_ok()));
+    println!("compare {compared:.2} s: {:.2} x two reports (target 1.5)", compared / two / 2.0);
+
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+    let peer = Command::new(tests.join(".venv/bin/python")).arg(tests.join("tools/split_by_time.py")).current_dir(&folder).output()?;
+    let peer: f64 = String::from_utf8(peer.stdout)?.trim().parse().map_err(|_| String::from_utf8_lossy(&peer.stderr).into_owned())?;
+    println!("DuckDB, splitting by time only, on two threads {peer:.2} s: {:.2} x the report (target above 1)", peer / two);
+    Ok(())
+}

@@ -1,0 +1,12 @@
+//! The built binary, run on real programs and real files. `tests/run` installs what these need.
+#![allow(clippy::unwrap_used)]
+
+mod charts;
+mod compare;
+mod convert;
+mod faults;
+mod itt;
+mod metrics;
+mod nvidia;
+mod opencl;
+mod support;

@@ -1,0 +1,144 @@
+"""Checks kernscope on a real NVIDIA GPU, against Nsight Compute and programs whose work is known.
+
+python3 verify.py KERNSCOPE CHECK...    in an empty folder; needs nvcc, ncu and PyTorch, and clpeak for `opencl`
+"""
+
+import csv
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+KERNSCOPE = sys.argv[1]
+WORKLOADS = os.path.relpath(Path(__file__).parent.parent / "workloads")
+TRAIN = f"python3 {WORKLOADS}/train_step.py --steps"
+SCORED = ("dram__bytes_read.sum", "dram__bytes_write.sum", "sm__cycles_active.sum")
+NCU = "ncu --clock-control none --cache-control none --csv --print-units base --print-kernel-base mangled"
+
+
+def shell(command: str) -> str:
+    return subprocess.run(command, shell=True, stdout=subprocess.PIPE, text=True, check=False).stdout
+
+
+def report(arguments: str) -> Any:
+    return json.loads(shell(f"{KERNSCOPE} report --format json {arguments}"))
+
+
+def build(name: str) -> str:
+    shell(f"test -e {name} || nvcc -O2 -arch=native {WORKLOADS}/{name}.cu -o {name}")
+    return f"./{name}"
+
+
+def exact_counts(metrics: list[str], command: str) -> dict[str, dict[str, float]]:
+    """Nsight Compute's mean for one launch, by kernel and counter."""
+    lines = shell(f"{NCU} --metrics {','.join(metrics)} {command} | c++filt -i").splitlines()
+    values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for row in csv.DictReader(line for line in lines if line.startswith('"')):
+        values[row["Kernel Name"]][row["Metric Name"]].append(float(row["Metric Value"].replace(",", "")))
+    return {name: {key: statistics.fmean(each) for key, each in row.items()} for name, row in values.items()}
+
+
+def known() -> None:
+    program = build("known_work")
+    shell(f"{KERNSCOPE} record -o known_work.kscope -- {program} 20")
+    shell(f"{KERNSCOPE} record -o known_work_slow.kscope -- {program} 20 slow")
+    kernels, tasks = report("known_work.kscope"), report("known_work.kscope --by task")
+    print("kernels by range:", {row["name"]: row["launched"]["kernels"] for row in tasks["rows"]})
+    print(f"GiB read: {kernels['overall']['dram__bytes_read.sum']['value'] / 2**30:.3f} of 60")
+    sampled = [name for name in kernels["overall"] if "__" in name]
+    exact = exact_counts([name.replace("_realtime", "") for name in sampled], f"-c 5 {program} 1")
+    for name in sampled:
+        cells = []
+        for row in kernels["rows"]:
+            truth = exact[row["name"]][name.replace("_realtime", "")]
+            error = row["metrics"][name]["value"] / row["count"] / max(truth, 1) - 1
+            cells.append(f"{row['name'][:5]} {truth:8.2g} {error:+8.1%}")
+        print(f"{name:43}", *cells)
+
+
+def score(label: str, command: str, exact: dict[str, dict[str, float]]) -> None:
+    shell(f"{KERNSCOPE} record -o {label}.kscope -- {command}")
+    rows = [row for row in report(f"{label}.kscope")["rows"] if row["name"] in exact]
+    errors = []
+    for counter in SCORED:
+        pairs = []
+        for row in rows:
+            found = row["metrics"][counter]
+            if found["value"] is not None:
+                expected = exact[row["name"]][counter] * row["count"] * found.get("coverage", 1)
+                pairs.append((abs(found["value"] - expected), expected))
+        errors.append(f"{sum(wrong for wrong, _ in pairs) / max(1, sum(whole for _, whole in pairs)):.1%}")
+    print(f"{label}: {len(rows)} of {len(exact)} kernels; error in read, written, active:", *errors)
+
+
+def resnet() -> None:
+    command = f"python3 {WORKLOADS}/conv_step.py"
+    score("resnet", f"{command} 150", exact_counts(list(SCORED), f"--profile-from-start off {command} 1"))
+
+
+def transformer() -> None:
+    exact = exact_counts(list(SCORED), f"--launch-skip 950 --launch-count 461 {TRAIN} 1")
+    score("transformer", f"{TRAIN} 100", exact)
+    for row in report("transformer.kscope --by task")["rows"]:
+        print(row["name"], row["launched"])
+
+
+def long_run() -> None:
+    """Two minutes of steps, with the recorder's own peak memory."""
+    recorder = subprocess.Popen(f"exec {KERNSCOPE} record -o long.kscope -- {TRAIN} 5500", shell=True)
+    peak = ""
+    while recorder.poll() is None:
+        found = re.search(r"VmHWM:\s*(.*)", Path(f"/proc/{recorder.pid}/status").read_text())
+        peak = found[1] if found else peak
+        time.sleep(0.05)
+    tasks = report("long.kscope --by task")
+    print(f"recorder peak {peak}; {tasks['rows'][0]['total_ns'] / 1e9:.0f} s of steps; warnings {tasks['warnings']}")
+
+
+def overhead() -> None:
+    # Pinned, since a step that is bound by the CPU varies more between cores than tracing costs.
+    pinned = f"taskset -c 2-5 {TRAIN} 120"
+    commands = (pinned, f"{KERNSCOPE} record -o overhead.kscope -- {pinned}")
+    rounds = [[float(shell(command).split()[2]) for command in commands] for _ in range(5)]
+    bare, traced = (statistics.median(side) for side in zip(*rounds, strict=True))
+    print(f"median step: bare {bare} ms, recorded {traced} ms, ratio {traced / bare:.3f}; rounds {rounds}")
+
+
+def opencl() -> None:
+    loader = os.environ.get("LOADER", "/usr/lib/x86_64-linux-gnu/libOpenCL.so.1")
+    record = f"OCL_ICD_VENDORS=libnvidia-opencl.so.1 {KERNSCOPE} record --opencl-loader {loader} -o clpeak.kscope"
+    printed = re.findall(r"float(\d*) *: ([\d.]+)", shell(f"{record} -- clpeak --global-bandwidth"))
+    rows = report("clpeak.kscope")["rows"]
+    for width, speed in printed:
+        # clpeak counts only the bytes that it reads.
+        own = [row for row in rows if f"_v{width or 1}_" in row["name"]]
+        ours = max(row["metrics"]["memory.read_bytes"]["value"] / row["total_ns"] * 1e9 for row in own)
+        print(
+            f"float{width}: clpeak {speed} GB/s, counters {ours / 1e9:.0f} GB/s, {ours / 1e9 / float(speed) - 1:+.1%}"
+        )
+
+
+def faults() -> None:
+    program = build("streams_and_graphs")
+    record = f"{KERNSCOPE} record -o killed.kscope --delay 1s --duration 200ms --period 20us"
+    finished = shell(f"{record} -- timeout -s KILL 3 {program} forever").split()[-1]
+    killed = report("killed.kscope")
+    print(
+        f"killed: {killed['rows'][0]['count']} of {finished} kernels kept", killed["overall"]["sm__cycles_active.sum"]
+    )
+    inner = f"{KERNSCOPE} record -o second.kscope -- timeout 2 {program} forever"
+    shell(f"{KERNSCOPE} record -o first.kscope -- {inner}")
+    second = report("second.kscope")
+    print("second profiler:", [warning["code"] for warning in second["warnings"]], second["overall"].get("core.active"))
+
+
+if __name__ == "__main__":
+    for check in sys.argv[2:]:
+        print(f"== {check}", flush=True)
+        {run.__name__: run for run in (known, transformer, resnet, long_run, overhead, opencl, faults)}[check]()
