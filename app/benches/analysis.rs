@@ -27,9 +27,16 @@ fn generate(folder: &Path, launches: usize) -> Outcome<()> {
     let (device, gpu) = (builder.device(Device::new("", "synthetic")), builder.track(None, TrackKind::Gpu, "GPU"));
     builder.track_mut(gpu).device = Some(device);
     let queue = builder.track(Some(gpu), TrackKind::Queue, "queue");
-    let counters: [CounterId; COUNTERS] = std::array::from_fn(|index| builder.counter(Counter::new(format!("c{index}"), Meaning::Count)));
+    let counters: [CounterId; COUNTERS] =
+        std::array::from_fn(|index| builder.counter(Counter::new(format!("c{index}"), Meaning::Count)));
     counters.iter().for_each(|&id| builder.counter_mut(id).device = Some(device));
-    let mut kind = |name| (builder.named(&format!("k{name}"), Kind::Kernel), random.i64(5_000..190_000), [(); COUNTERS].map(|()| random.f64()));
+    let mut kind = |name| {
+        (
+            builder.named(&format!("k{name}"), Kind::Kernel),
+            random.i64(5_000..190_000),
+            [(); COUNTERS].map(|()| random.f64()),
+        )
+    };
     let kinds: Vec<_> = (0..NAMES).map(&mut kind).collect();
     let order: Vec<usize> = (0..500).map(|at| at * 7 % NAMES).collect();
 
@@ -43,7 +50,10 @@ fn generate(folder: &Path, launches: usize) -> Outcome<()> {
         writeln!(kernels, "k{name},{},{}", launch.start, launch.end)?;
         time = launch.end + random.i64(500..3000);
         loop {
-            counts.iter_mut().zip(rates).for_each(|(count, rate)| *count += rate * sample.clip(launch).duration() as f64);
+            counts
+                .iter_mut()
+                .zip(rates)
+                .for_each(|(count, rate)| *count += rate * sample.clip(launch).duration() as f64);
             if sample.end > time {
                 break;
             }
@@ -63,7 +73,16 @@ fn seconds<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<f64> {
 
 /// The most memory that is not a mapped file, sampled while `work` runs.
 fn peak_heap(work: impl FnOnce() -> bool + Send) -> u64 {
-    let read = || std::fs::read_to_string("/proc/self/status").ok()?.split("RssAnon:").nth(1)?.split_whitespace().next()?.parse().ok();
+    let read = || {
+        std::fs::read_to_string("/proc/self/status")
+            .ok()?
+            .split("RssAnon:")
+            .nth(1)?
+            .split_whitespace()
+            .next()?
+            .parse()
+            .ok()
+    };
     std::thread::scope(|scope| {
         let (worker, mut peak) = (scope.spawn(work), 0);
         while !worker.is_finished() {
@@ -78,10 +97,17 @@ fn main() -> Outcome<()> {
     let (folder, progress) = (tempfile::tempdir()?, Progress::default());
     let launches = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(10_000_000);
     generate(folder.path(), launches)?;
-    let open = || Outcome::Ok(Run::new("run".into(), Trace::open(folder.path().join("run.kscope"))?, &Library::default())?);
+    let open =
+        || Outcome::Ok(Run::new("run".into(), Trace::open(folder.path().join("run.kscope"))?, &Library::default())?);
     let report = |threads| {
         let (run, pool) = (open()?, rayon::ThreadPoolBuilder::new().num_threads(threads).build()?);
-        Outcome::Ok(pool.install(|| Report::new(&run, By::Kernel, TimeRange::ALL, &progress))?.rows.into_iter().map(|row| row.values).collect::<Vec<_>>())
+        Outcome::Ok(
+            pool.install(|| Report::new(&run, By::Kernel, TimeRange::ALL, &progress))?
+                .rows
+                .into_iter()
+                .map(|row| row.values)
+                .collect::<Vec<_>>(),
+        )
     };
     let compare = || Outcome::Ok(Comparison::new(&[open()?], &[open()?], None, &progress)?);
     let mut best = [f64::INFINITY; 3];
@@ -90,15 +116,27 @@ fn main() -> Outcome<()> {
         best = std::array::from_fn(|at| best[at].min(round[at]));
     }
     let [one, two, compared] = best;
-    println!("{launches} launches, {} samples of {COUNTERS} counters; best of {ROUNDS}", open()?.trace.samples(CounterId(0)).len());
+    println!(
+        "{launches} launches, {} samples of {COUNTERS} counters; best of {ROUNDS}",
+        open()?.trace.samples(CounterId(0)).len()
+    );
     println!("report on one thread {one:.2} s, on two {two:.2} s: {:.2} x (target 1.7)", one / two);
     println!("identical on any number of threads: {}", report(1)? == report(5)?);
     println!("peak heap {} MiB (target 1024)", peak_heap(|| report(2).is_ok()));
     println!("compare {compared:.2} s: {:.2} x two reports (target 1.5)", compared / two / 2.0);
 
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
-    let peer = Command::new(tests.join(".venv/bin/python")).arg(tests.join("tools/split_by_time.py")).current_dir(&folder).output()?;
-    let peer: f64 = String::from_utf8(peer.stdout)?.trim().parse().map_err(|_| String::from_utf8_lossy(&peer.stderr).into_owned())?;
-    println!("DuckDB, splitting by time only, on two threads {peer:.2} s: {:.2} x the report (target above 1)", peer / two);
+    let peer = Command::new(tests.join(".venv/bin/python"))
+        .arg(tests.join("tools/split_by_time.py"))
+        .current_dir(&folder)
+        .output()?;
+    let peer: f64 = String::from_utf8(peer.stdout)?
+        .trim()
+        .parse()
+        .map_err(|_| String::from_utf8_lossy(&peer.stderr).into_owned())?;
+    println!(
+        "DuckDB, splitting by time only, on two threads {peer:.2} s: {:.2} x the report (target above 1)",
+        peer / two
+    );
     Ok(())
 }

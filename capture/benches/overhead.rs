@@ -3,13 +3,17 @@
 //! It records itself: `cargo bench -p kernscope-capture`.
 
 use std::hint::black_box;
+use std::time::Duration;
 
 use kernscope_capture::demo::itt::{Domain, Name};
 use kernscope_capture::{Options, Recording, bench};
 use kernscope_formats::Progress;
 
-const SPANS: u32 = 2_000_000;
-const ROUNDS: usize = 9;
+/// Spans in a row, and how often. A burst fits in the chunks that are kept ready; a flood needs new pages as fast
+/// as the system can zero them.
+const BURST: (u32, usize) = (200_000, 31);
+const FLOOD: (u32, usize) = (2_000_000, 5);
+const PAUSE: Duration = Duration::from_millis(40);
 
 #[allow(unsafe_code)]
 fn thread_nanos() -> f64 {
@@ -19,10 +23,11 @@ fn thread_nanos() -> f64 {
     time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
 }
 
-fn cost(span: impl Fn()) -> f64 {
+fn cost(spans: u32, span: impl Fn()) -> f64 {
+    std::thread::sleep(PAUSE);
     let start = thread_nanos();
-    (0..SPANS).for_each(|_| span());
-    (thread_nanos() - start) / f64::from(SPANS)
+    (0..spans).for_each(|_| span());
+    (thread_nanos() - start) / f64::from(spans)
 }
 
 fn status_line(key: &str) -> String {
@@ -32,23 +37,20 @@ fn status_line(key: &str) -> String {
 
 fn measure(name: u32) {
     let (domain, handle) = (Domain::new(c"benchmark"), Name::new(c"span"));
-    let round = |_| {
-        [
-            cost(|| _ = black_box((bench::cycles(), bench::cycles()))),
-            cost(|| bench::span(name)),
-            cost(|| domain.named_task(handle, || ())),
-        ]
-    };
-    let rounds: Vec<[f64; 3]> = (0..ROUNDS).map(round).collect();
-    let [floor, writer, itt] = [0, 1, 2].map(|column| {
-        let mut costs: Vec<f64> = rounds.iter().map(|round| round[column]).collect();
-        costs.sort_by(f64::total_cmp);
-        costs[ROUNDS / 2]
-    });
-    println!("CPU time on the traced thread, median of {ROUNDS} interleaved rounds of {SPANS} spans");
-    println!("two cycle-counter reads {floor:6.1} ns");
-    println!("journal writer          {writer:6.1} ns  {:.2} x (target 1.25)", writer / floor);
-    println!("through ITT             {itt:6.1} ns  {:.2} x (target 2)", itt / floor);
+    println!("CPU time on the traced thread, median of interleaved rounds; the targets are 1.25 x and 2 x");
+    for (spans, count) in [BURST, FLOOD] {
+        let floor = || _ = black_box((bench::cycles(), bench::cycles()));
+        let round = |_| {
+            [cost(spans, floor), cost(spans, || bench::span(name)), cost(spans, || domain.named_task(handle, || ()))]
+        };
+        let rounds: Vec<[f64; 3]> = (0..count).map(round).collect();
+        let [floor, writer, itt] = [0, 1, 2].map(|column| {
+            let mut costs: Vec<f64> = rounds.iter().map(|round| round[column]).collect();
+            costs.sort_by(f64::total_cmp);
+            costs[count / 2]
+        });
+        println!("{spans} in a row: two reads {floor:.1} ns, writer {:.2} x, ITT {:.2} x", writer / floor, itt / floor);
+    }
     println!("peak resident memory of the process, with both writers: {}", status_line("VmHWM:"));
 }
 
@@ -61,7 +63,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut options = Options::new([std::env::current_exe()?], folder.path().join("benchmark.kscope"));
     options.counters = Some(Vec::new());
     let trace = Recording::start(&options)?.finish(&Progress::default())?.trace;
-    let (spans, expected) = (trace.span_count(), 2 * ROUNDS as u64 * u64::from(SPANS));
+    let (spans, expected) = (
+        trace.span_count(),
+        [BURST, FLOOD].map(|(spans, rounds)| 2 * rounds as u64 * u64::from(spans)).iter().sum::<u64>(),
+    );
     println!("{spans} of {expected} spans kept, at {:.1} bytes each", trace.byte_len() as f64 / spans as f64);
     Ok(())
 }

@@ -46,7 +46,11 @@ fn file_size_follows_the_pixels() {
 fn hostile_names_stay_text_everywhere() {
     let here = Scratch::new();
     let names = ["<script>", "=1+1", "a|b", "bell\\u0007\\u001b[2J"].into_iter().cycle().take(16).enumerate();
-    let events: Vec<_> = names.map(|(at, name)| format!(r#"{{"ph":"X","cat":"kernel","name":"{name}","pid":0,"tid":7,"ts":{},"dur":90}}"#, at * 100 + 5)).collect();
+    let events: Vec<_> = names
+        .map(|(at, name)| {
+            format!(r#"{{"ph":"X","cat":"kernel","name":"{name}","pid":0,"tid":7,"ts":{},"dur":90}}"#, at * 100 + 5)
+        })
+        .collect();
     here.write("names.json", format!("[{}]", events.join(",")));
     for kind in ["timeline", "kernels", "compare"] {
         here.run(&["chart", "names.json", "--against", "names.json", "--kind", kind, "-o", "chart.svg"]).ok();
@@ -54,7 +58,11 @@ fn hostile_names_stay_text_everywhere() {
     }
     for command in [&["report", "names.json"][..], &["compare", "names.json", "names.json"]] {
         let text = |format| here.run(&[command, &["--format", format]].concat()).ok().out;
-        assert!(text("csv").contains("\n'=1+1,") && text("md").contains("| a\\|b |") && text("md").contains("&lt;script&gt;"));
+        assert!(
+            text("csv").contains("\n'=1+1,")
+                && text("md").contains("| a\\|b |")
+                && text("md").contains("&lt;script&gt;")
+        );
         assert!(["table", "csv", "md", "json"].iter().all(|format| !text(format).contains(['\x07', '\x1b'])));
     }
 }
@@ -64,7 +72,8 @@ fn a_failed_export_says_why_and_leaves_the_old_file() {
     let (here, run) = (Scratch::new(), recording("known_work"));
     here.write("old.svg", "precious");
     let chart = |more: &[&str]| here.run(&[&["chart", &run], more].concat());
-    chart(&["--kind", "counter", "--counter", "memory.bandwith", "-o", "old.svg"]).fails(1, &["the nearest is memory.bandwidth"]);
+    chart(&["--kind", "counter", "--counter", "memory.bandwith", "-o", "old.svg"])
+        .fails(1, &["the nearest is memory.bandwidth"]);
     chart(&["--kind", "timeline", "--range", "2ms..2ms", "-o", "old.svg"]).fails(1, &["empty"]);
     chart(&["--kind", "histogram", "--kernel", "quad", "-o", "old.svg"]).fails(1, &["quad"]);
     chart(&["--kind", "compare", "-o", "old.svg"]).fails(2, &["--against"]);

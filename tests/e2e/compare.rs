@@ -6,7 +6,9 @@ use crate::support::*;
 
 fn alarms(comparison: &Value) -> Vec<String> {
     let rows = comparison["rows"].as_array().unwrap().iter();
-    rows.filter(|row| row["verdict"] != "same" && row["verdict"] != "unclear").map(|row| row["sentence"].as_str().unwrap().into()).collect()
+    rows.filter(|row| row["verdict"] != "same" && row["verdict"] != "unclear")
+        .map(|row| row["sentence"].as_str().unwrap().into())
+        .collect()
 }
 
 /// Saves runs of the corpus as one file each.
@@ -23,11 +25,17 @@ fn saved(runs: &[&str]) -> Scratch {
 fn a_planted_regression_fails_each_gate_that_it_should() {
     let (here, base, slow) = (Scratch::new(), recording("known_work"), recording("known_work_slow"));
     let gate = |limit: &str| here.run(&["compare", &base, &slow, "--fail-above", limit, "--format", "md"]);
-    let statuses = ["5%", "50%", "memory.read_bytes=5%", "memory.write_bytes=5%", "core.active=-50%", "five"].map(|limit| gate(limit).status.unwrap());
+    let statuses = ["5%", "50%", "memory.read_bytes=5%", "memory.write_bytes=5%", "core.active=-50%", "five"]
+        .map(|limit| gate(limit).status.unwrap());
     assert_eq!(statuses, [3, 0, 3, 0, 0, 2]);
     gate("memory.red_bytes=5%").fails(1, &["memory.read_bytes"]);
     let text = gate("5%").out;
-    assert!(text.starts_with("**GPU time per round is slower") && text.contains("slower and reads twice the bytes") && text.contains("\n| triad | slower |"), "{text}");
+    assert!(
+        text.starts_with("**GPU time per round is slower")
+            && text.contains("slower and reads twice the bytes")
+            && text.contains("\n| triad | slower |"),
+        "{text}"
+    );
     assert_eq!(here.json(&["compare", "--base", &slow, &slow, "--new", &base, &base])["verdict"], "faster");
 }
 
@@ -35,20 +43,39 @@ fn a_planted_regression_fails_each_gate_that_it_should() {
 fn more_launches_are_told_from_slower_launches() {
     let here = Scratch::new();
     let table = |steps: usize, kernels: &[(&str, usize, usize)]| {
-        let launches = (0..steps).flat_map(|_| kernels).flat_map(|&(name, count, length)| vec![(name, length); count]).enumerate();
-        launches.fold("name,stream,start_us,dur_us\n".to_owned(), |table, (at, (name, length))| format!("{table}\"{name}\",1,{},{length}\n", at * 1000))
+        let launches =
+            (0..steps).flat_map(|_| kernels).flat_map(|&(name, count, length)| vec![(name, length); count]).enumerate();
+        launches.fold("name,stream,start_us,dur_us\n".to_owned(), |table, (at, (name, length))| {
+            format!("{table}\"{name}\",1,{},{length}\n", at * 1000)
+        })
     };
-    here.write("base.csv", table(10, &[("a(float const*)", 1, 100), ("b", 1, 100), ("c", 1, 10), ("d", 1, 10), ("gone", 1, 5)]));
-    here.write("new.csv", table(30, &[("a(const float *)", 1, 150), ("b", 2, 100), ("c", 1, 10), ("d", 1, 10), ("fresh", 1, 2)]));
+    here.write(
+        "base.csv",
+        table(10, &[("a(float const*)", 1, 100), ("b", 1, 100), ("c", 1, 10), ("d", 1, 10), ("gone", 1, 5)]),
+    );
+    here.write(
+        "new.csv",
+        table(30, &[("a(const float *)", 1, 150), ("b", 2, 100), ("c", 1, 10), ("d", 1, 10), ("fresh", 1, 2)]),
+    );
     let comparison = here.json(&["compare", "base.csv", "new.csv"]);
     let rows = comparison["rows"].as_array().unwrap().iter().take(4);
-    let rows: Vec<_> = rows.map(|row| (row["sentence"].as_str().unwrap(), row["effect_ns"].as_f64().unwrap().round())).collect();
-    assert_eq!(rows, [("b takes the same time and runs twice as often", 1e6), ("a is 50 % slower", 5e5), ("gone is gone", -5e4), ("fresh is new", 2e4)]);
+    let rows: Vec<_> =
+        rows.map(|row| (row["sentence"].as_str().unwrap(), row["effect_ns"].as_f64().unwrap().round())).collect();
+    assert_eq!(
+        rows,
+        [
+            ("b takes the same time and runs twice as often", 1e6),
+            ("a is 50 % slower", 5e5),
+            ("gone is gone", -5e4),
+            ("fresh is new", 2e4)
+        ]
+    );
 
     here.write("once.csv", table(1, &[("b", 1, 300)]));
     here.run(&["compare", "base.csv", "once.csv", "--fail-above", "5%"]).fails(4, &["too little data"]);
     here.write("other.csv", table(9, &[("z", 1, 1)]));
-    here.run(&["compare", "base.csv", "other.csv"]).fails(1, &["base.csv and other.csv have no kernel or task in common"]);
+    here.run(&["compare", "base.csv", "other.csv"])
+        .fails(1, &["base.csv and other.csv have no kernel or task in common"]);
 }
 
 #[test]
@@ -56,7 +83,15 @@ fn more_launches_are_told_from_slower_launches() {
 fn only_triad_is_slower_and_identical_runs_raise_nothing() {
     let here = saved(&["known-base", "known-slow", "known-again", "transformer-100us", "transformer-20us"]);
     let compare = |base: &str, new: &str| {
-        let output = here.run(&["compare", &format!("{base}.kscope"), &format!("{new}.kscope"), "--fail-above", "5%", "--format", "json"]);
+        let output = here.run(&[
+            "compare",
+            &format!("{base}.kscope"),
+            &format!("{new}.kscope"),
+            "--fail-above",
+            "5%",
+            "--format",
+            "json",
+        ]);
         (output.status.unwrap(), alarms(&output.json()))
     };
     assert_eq!(compare("known-base", "known-slow"), (3, vec!["triad is 65 % slower and reads twice the bytes".into()]));
@@ -69,7 +104,8 @@ fn only_triad_is_slower_and_identical_runs_raise_nothing() {
 #[ignore = "needs KERNSCOPE_CORPUS"]
 fn other_tools_pairs_give_their_published_figures() {
     let here = Scratch::new();
-    let compare = |base: &str, new: &str, more: &[&str]| here.json(&[&["compare", &corpus(base), &corpus(new)], more].concat());
+    let compare =
+        |base: &str, new: &str, more: &[&str]| here.json(&[&["compare", &corpus(base), &corpus(new)], more].concat());
     let nsys = compare("traces/nsys-2gpu-before.sqlite", "traces/nsys-2gpu-after.sqlite", &[]);
     let total = |side: &str, part: &str, key: &str| -> i64 {
         let rows = nsys["rows"].as_array().unwrap().iter().filter(|row| row["name"].as_str().unwrap().contains(part));

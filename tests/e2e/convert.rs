@@ -13,14 +13,17 @@ fn load(path: &Path) -> Trace {
 /// Every span, link and sample, as text that does not depend on ids.
 fn contents(trace: &Trace) -> Vec<String> {
     let spans = trace.spans().map(|span| {
-        let mut values: Vec<_> = span.values().map(|(id, value)| format!("{}={value}", trace.counter(id).name)).collect();
+        let mut values: Vec<_> =
+            span.values().map(|(id, value)| format!("{}={value}", trace.counter(id).name)).collect();
         values.sort();
         format!("{span:?} {:?} {:?} {values:?} {}", span.status(), span.shape(), span.args().count())
     });
     let links = trace.links().map(|(from, to)| format!("link {:?} {:?}", trace.span(from), trace.span(to)));
     let samples = trace.counter_ids().flat_map(|id| {
         let counter = trace.counter(id);
-        trace.samples(id).iter().map(move |sample| format!("{} {:?} {} {} {}", counter.name, counter.meaning, counter.unit, sample.range.start, sample.value))
+        trace.samples(id).iter().map(move |sample| {
+            format!("{} {:?} {} {} {}", counter.name, counter.meaning, counter.unit, sample.range.start, sample.value)
+        })
     });
     let mut all: Vec<String> = spans.chain(links).chain(samples).collect();
     all.sort_unstable();
@@ -35,7 +38,11 @@ fn assert_round_trips(input: &Path, endings: &[&str]) {
         export::save(&trace, TimeRange::ALL, &path, &Progress::default()).unwrap();
         let after = contents(&load(&path));
         let difference = before.iter().zip(&after).find(|(was, now)| was != now);
-        assert_eq!((difference, after.len()), (None, before.len()), "{} through {ending}", input.display());
+        assert!(
+            difference.is_none() && after.len() == before.len(),
+            "{} through {ending}: {difference:?}",
+            input.display()
+        );
     }
 }
 
@@ -47,9 +54,21 @@ fn a_recording_survives_every_readable_format() {
 #[test]
 #[ignore = "needs KERNSCOPE_CORPUS"]
 fn every_trace_of_the_corpus_survives_a_round_trip() {
-    let folders = ["traces", "nvidia", "cases", "perfetto/real", "perfetto/perfetto-diff-tests/graphics", "perfetto/perfetto-diff-tests/track_event"];
-    let files = folders.iter().flat_map(|folder| std::fs::read_dir(corpus(folder)).unwrap()).map(|entry| entry.unwrap().path());
-    let is_trace = |path: &PathBuf| ![".md", ".txt", ".textproto", "expected.json", "oracle.csv.gz"].iter().any(|end| path.to_string_lossy().ends_with(end));
+    let folders = [
+        "traces",
+        "nvidia",
+        "cases",
+        "perfetto/real",
+        "perfetto/perfetto-diff-tests/graphics",
+        "perfetto/perfetto-diff-tests/track_event",
+    ];
+    let files =
+        folders.iter().flat_map(|folder| std::fs::read_dir(corpus(folder)).unwrap()).map(|entry| entry.unwrap().path());
+    let is_trace = |path: &PathBuf| {
+        ![".md", ".txt", ".textproto", "expected.json", "oracle.csv.gz"]
+            .iter()
+            .any(|end| path.to_string_lossy().ends_with(end))
+    };
     let traces: Vec<PathBuf> = files.filter(is_trace).collect();
     assert!(traces.len() > 85);
     traces.iter().for_each(|path| assert_round_trips(path, &["kscope", "json", "pftrace"]));
@@ -62,10 +81,16 @@ fn perfetto_and_duckdb_read_what_is_written() {
     let read = output(&mut here.program(&python(), &[&source("read_exports.py"), "out.pftrace", "out.parquet"])).json();
     let (report, events) = (here.json(&["report", &run]), here.dump(&[&run]));
     let count = |event_type| events.having("type", event_type).len();
-    assert_eq!([&read["perfetto"]["spans"], &read["perfetto"]["links"], &read["perfetto"]["samples"]], [count("span"), count("link"), count("sample")]);
+    assert_eq!(
+        [&read["perfetto"]["spans"], &read["perfetto"]["links"], &read["perfetto"]["samples"]],
+        [count("span"), count("link"), count("sample")]
+    );
     assert_eq!(read["perfetto"]["triad_ns"], row(&report, "triad")["total_ns"]);
     assert_eq!(read["duckdb"]["kernel_ns"], report["gpu"]["kernel_sum_ns"]);
-    assert_eq!((read["duckdb"]["bytes"].as_f64(), &read["duckdb"]["launched"]), (report["overall"]["dram__bytes_read.sum"]["value"].as_f64(), &4080.into()));
+    assert_eq!(
+        (read["duckdb"]["bytes"].as_f64(), &read["duckdb"]["launched"]),
+        (report["overall"]["dram__bytes_read.sum"]["value"].as_f64(), &4080.into())
+    );
 }
 
 #[test]
@@ -73,6 +98,9 @@ fn a_range_keeps_what_overlaps_it() {
     let here = Scratch::new();
     here.write("in.csv", "name,stream,start_us,end_us\nearly,1,0,10\nedge,1,15,25\nin,1,26,28\nlate,1,40,50\n");
     here.run(&["convert", "in.csv", "--range", "20us..30us", "-o", "part.json"]).ok();
-    assert_eq!(here.dump(&["part.json"]).0.iter().map(|span| span["name"].as_str().unwrap()).collect::<Vec<_>>(), ["edge", "in"]);
+    assert_eq!(
+        here.dump(&["part.json"]).0.iter().map(|span| span["name"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["edge", "in"]
+    );
     here.run(&["convert", "in.csv", "-o", "out.xlsx"]).fails(1, &["out.xlsx", ".parquet"]);
 }

@@ -20,7 +20,10 @@ fn kill_9_loses_no_finished_event() {
     for (victims, status) in [("program", Some(137)), ("recorder", None), ("recorder and program", None)] {
         assert_eq!(here.record(&[&program, "crash", "300000", victims]).status, status);
         let report = tasks_after_a_kill(&here);
-        assert_eq!([&row(&report, "done")["count"], &row(&report, "done")["unfinished"], &row(&report, "open")["unfinished"]], [300_000, 0, 1]);
+        assert_eq!(
+            [&row(&report, "done")["count"], &row(&report, "done")["unfinished"], &row(&report, "open")["unfinished"]],
+            [300_000, 0, 1]
+        );
         assert_eq!(warning_codes(&report).contains(&"recovered"), status.is_none());
         assert!(row(&report, "open")["mean_ns"].is_null() && !here.path("run.kscope.journal").exists());
         here.run(&["check", "run.kscope"]).ok();
@@ -31,13 +34,15 @@ fn kill_9_loses_no_finished_event() {
 fn recording_over_an_interrupted_run_saves_it_first() {
     let here = Scratch::new();
     here.record(&[&here.compile("itt_api"), "crash", "7", "recorder and program"]);
-    let second = (0..100).map(|_| here.record(&["true"])).find(|output| !output.err.contains("still being recorded")).unwrap();
+    let second =
+        (0..100).map(|_| here.record(&["true"])).find(|output| !output.err.contains("still being recorded")).unwrap();
     assert!(second.ok().err.contains("run.recovered-1.kscope"));
     assert_eq!(here.dump(&["run.recovered-1.kscope"]).having("name", "done").len(), 7);
 }
 
 fn start_waiting(here: &Scratch) -> Child {
-    let mut recorder = here.command(&["record", "--counters", "none", "--", &here.compile("itt_api"), "crash", "50", "wait"]);
+    let mut recorder =
+        here.command(&["record", "--counters", "none", "--", &here.compile("itt_api"), "crash", "50", "wait"]);
     let mut recorder = recorder.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     BufReader::new(recorder.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
     recorder
@@ -62,8 +67,10 @@ fn a_journal_that_cannot_grow_costs_events_and_not_the_program() {
     let limited = format!("ulimit -f 200; exec {} crash 100000", here.compile("itt_api"));
     assert_eq!(here.record(&["sh", "-c", &limited]).ok().out, "errno kept\n");
     let report = here.json(&["report", "run.kscope", "--by", "task"]);
-    let dropped = report["warnings"].as_array().unwrap().iter().find(|warning| warning["code"] == "events_dropped").unwrap();
-    let (begun, unfinished) = (row(&report, "done")["count"].as_u64().unwrap(), row(&report, "done")["unfinished"].as_u64().unwrap());
+    let dropped =
+        report["warnings"].as_array().unwrap().iter().find(|warning| warning["code"] == "events_dropped").unwrap();
+    let (begun, unfinished) =
+        (row(&report, "done")["count"].as_u64().unwrap(), row(&report, "done")["unfinished"].as_u64().unwrap());
     assert_eq!(2 * begun - unfinished + dropped["count"].as_u64().unwrap(), 200_000, "every event is kept or counted");
 }
 
@@ -73,7 +80,8 @@ fn a_trace_that_cannot_be_written_keeps_its_journal_and_the_old_file() {
     here.write("run.kscope", "the old run");
     // The recorder may write 1 MB to a file. The program's own limit is lifted again.
     let program = format!("ulimit -S -f unlimited; exec {} crash 100000", here.compile("itt_api"));
-    let script = format!("trap '' XFSZ; ulimit -S -f 2000; exec {KERNSCOPE} record --counters none -- sh -c '{program}'");
+    let script =
+        format!("trap '' XFSZ; ulimit -S -f 2000; exec {KERNSCOPE} record --counters none -- sh -c '{program}'");
     output(&mut here.program("sh", &["-c", &script])).fails(1, &["cannot write", "run.kscope.journal"]);
     assert_eq!(here.read("run.kscope"), "the old run");
     assert_eq!(row(&tasks_after_a_kill(&here), "done")["count"], 100_000);
@@ -92,7 +100,11 @@ fn damaged_journals_never_panic() {
     let here = Scratch::new();
     let (program, mut random) = (here.compile("itt_api"), fastrand::Rng::with_seed(4));
     here.record(&["sh", "-c", &format!("{program} tasks; {program} counters; cp -r run.kscope.journal whole")]).ok();
-    let journals: Vec<_> = std::fs::read_dir(here.path("whole")).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "journal").collect();
+    let journals: Vec<_> = std::fs::read_dir(here.path("whole"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().unwrap() == "journal")
+        .collect();
     for _ in 0..150 {
         std::fs::create_dir_all(here.path("hurt.kscope.journal")).unwrap();
         for path in &journals {
@@ -110,7 +122,8 @@ fn damaged_journals_never_panic() {
 fn bad_input_gets_a_clear_message() {
     let here = Scratch::new();
     here.record(&["no-such-program"]).fails(1, &["no-such-program", "no such program"]);
-    here.run(&["record", "-o", "missing/run.kscope", "--", "touch", "ran"]).fails(1, &["cannot write missing/run.kscope"]);
+    here.run(&["record", "-o", "missing/run.kscope", "--", "touch", "ran"])
+        .fails(1, &["cannot write missing/run.kscope"]);
     assert_eq!(std::fs::read_dir(here.path("")).unwrap().count(), 0, "nothing ran and nothing is left");
     here.run(&["record", "--period", "soon", "--", "true"]).fails(2, &["`soon` is not a time"]);
 
@@ -129,17 +142,27 @@ fn bad_input_gets_a_clear_message() {
 #[test]
 fn a_silent_program_keeps_its_status_and_is_explained() {
     let here = Scratch::new();
-    output(here.command(&["record", "--", "sh", "-c", "exit 7"]).env("API_TOKEN", "hunter2")).fails(7, &["no OpenCL, CUDA, NVTX or ITT call was seen", "uses none"]);
+    output(here.command(&["record", "--", "sh", "-c", "exit 7"]).env("API_TOKEN", "hunter2"))
+        .fails(7, &["no OpenCL, CUDA, NVTX or ITT call was seen", "uses none"]);
     assert!(!std::fs::read(here.path("run.kscope")).unwrap().windows(7).any(|text| text == b"hunter2"));
 }
 
 #[test]
 fn fork_handlers_cancellation_and_thread_exits_harm_nothing() {
     let here = Scratch::new();
-    let mappings: u32 = here.record(&["timeout", "-s", "KILL", "60", &here.compile("itt_api"), "rough"]).ok().out.trim().parse().unwrap();
+    let mappings: u32 = here
+        .record(&["timeout", "-s", "KILL", "60", &here.compile("itt_api"), "rough"])
+        .ok()
+        .out
+        .trim()
+        .parse()
+        .unwrap();
     assert!(mappings < 200, "each thread left a mapping behind");
     let report = here.json(&["report", "run.kscope", "--by", "task"]);
-    assert_eq!(["child", "in a destructor", "handed over"].map(|name| row(&report, name)["count"].as_u64()), [3, 480, 1].map(Some));
+    assert_eq!(
+        ["child", "in a destructor", "handed over"].map(|name| row(&report, name)["count"].as_u64()),
+        [3, 480, 1].map(Some)
+    );
     assert_eq!(warning_codes(&report), ["events_dropped"], "only those of the fork handlers");
 }
 

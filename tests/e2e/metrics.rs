@@ -29,15 +29,24 @@ fn each_meaning_combines_in_its_own_way_and_missing_is_not_zero() {
 #[test]
 fn a_range_that_cuts_a_sample_is_an_estimate_with_bounds() {
     let overall = report(&run(), &["--range", "50us..200us"]).json()["overall"]["dram__bytes_read.sum"].clone();
-    assert_eq!((&overall["basis"], [&overall["low"], &overall["value"], &overall["high"]].map(|value| value.as_f64())), (&"shared".into(), [300.0, 350.0, 400.0].map(Some)));
+    assert_eq!(
+        (&overall["basis"], [&overall["low"], &overall["value"], &overall["high"]].map(|value| value.as_f64())),
+        (&"shared".into(), [300.0, 350.0, 400.0].map(Some))
+    );
 }
 
 #[test]
 fn ratios_are_formed_from_sums_with_their_units() {
-    let metrics = ["per_cycle=`dram__bytes_read.sum` / sm__cycles_active.sum", "rate=memory.read_bytes/duration", "mixed=-max(1, per_cycle, 2) * (3 - 1e0) + min(clock, 5)"];
+    let metrics = [
+        "per_cycle=`dram__bytes_read.sum` / sm__cycles_active.sum",
+        "rate=memory.read_bytes/duration",
+        "mixed=-max(1, per_cycle, 2) * (3 - 1e0) + min(clock, 5)",
+    ];
     let report = report(&run(), &metrics.iter().flat_map(|metric| ["--metric", metric]).collect::<Vec<_>>()).json();
     let a = row(&report, "a");
-    [("per_cycle", 4.0), ("rate", 2e6), ("mixed", -3.0)].into_iter().for_each(|(name, expected)| assert_near(metric(a, name), expected, 1e-12));
+    [("per_cycle", 4.0), ("rate", 2e6), ("mixed", -3.0)]
+        .into_iter()
+        .for_each(|(name, expected)| assert_near(metric(a, name), expected, 1e-12));
     assert_eq!([&a["metrics"]["per_cycle"]["unit"], &a["metrics"]["rate"]["unit"]], ["B/cycle", "B/s"]);
     assert!(row(&report, "b")["metrics"]["per_cycle"]["value"].is_null(), "division by zero gives no value");
 }
@@ -62,12 +71,18 @@ fn the_users_file_is_read_as_editors_save_it() {
     let here = run();
     std::fs::create_dir(here.path("kernscope")).unwrap();
     let text = "[[metric]]\r\nname = 'mine'\r\nunit = '%'\r\nformula = 'clock * 10'\r\n[[metric]]\r\nname = 'elsewhere'\r\nformula = 'other_gpu'\r\n";
-    for bytes in [format!("\u{feff}{text}").into_bytes(), format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+    for bytes in [
+        format!("\u{feff}{text}").into_bytes(),
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
         here.write("kernscope/metrics.toml", bytes);
         let report = report(&here, &[]).json();
         assert!(metric(row(&report, "a"), "mine") == 250.0 && warning_codes(&report).contains(&"percentage_above_100"));
     }
-    assert_eq!(row(&here.json(&["counters", "counts.csv"]), "elsewhere")["unavailable"], "record with --counters other_gpu");
+    assert_eq!(
+        row(&here.json(&["counters", "counts.csv"]), "elsewhere")["unavailable"],
+        "record with --counters other_gpu"
+    );
     here.write("kernscope/metrics.toml", "[[metric]]\nname = 'x'\nformla = '1'\n");
     report(&here, &[]).fails(1, &["metrics.toml", "line 3", "formla"]);
 }

@@ -8,19 +8,24 @@ use crate::support::*;
 fn clpeak_gives_every_kernel_and_the_latency_that_it_prints() {
     let here = Scratch::new();
     let printed = here.record(&["clpeak", "--kernel-latency"]).ok().out;
-    let latency: f64 = printed.split("Kernel launch latency :").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
+    let latency: f64 =
+        printed.split("Kernel launch latency :").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
     let events = here.dump(&["run.kscope"]);
     let (mut kernels, causes) = (events.having("kind", "kernel"), events.causes());
     kernels.sort_by_key(|kernel| start(kernel));
     assert_eq!(kernels.len(), 20_002);
 
-    let device = |kernel: &serde_json::Value, stamp: &str| kernel["args"][format!("device_{stamp}_ns")].as_i64().unwrap();
+    let device =
+        |kernel: &serde_json::Value, stamp: &str| kernel["args"][format!("device_{stamp}_ns")].as_i64().unwrap();
     let waits: i64 = kernels[2..].iter().map(|kernel| device(kernel, "start") - device(kernel, "queued")).sum();
     assert_near(waits as f64 / 20_000.0 / 1e3, latency, 0.05);
     for kernel in kernels {
         let call = causes[&kernel["id"].as_u64().unwrap()];
         let queued = start(kernel) - (device(kernel, "start") - device(kernel, "queued"));
-        assert!(call["name"] == "clEnqueueNDRangeKernel" && (start(call) - 2000..=end(call) + 2000).contains(&queued), "{call} {kernel}");
+        assert!(
+            call["name"] == "clEnqueueNDRangeKernel" && (start(call) - 2000..=end(call) + 2000).contains(&queued),
+            "{call} {kernel}"
+        );
     }
 }
 
@@ -33,10 +38,21 @@ fn pyopencl_sees_no_difference_and_every_command_is_recorded() {
 
     let events = here.dump(&["run.kscope"]);
     let kernels = events.having("name", "twice");
-    assert_eq!(kernels.iter().map(|kernel| kernel["track"].as_str().unwrap().ends_with("queue 0")).collect::<Vec<_>>(), [true, true, true, true, true, false]);
+    assert_eq!(
+        kernels.iter().map(|kernel| kernel["track"].as_str().unwrap().ends_with("queue 0")).collect::<Vec<_>>(),
+        [true, true, true, true, true, false]
+    );
     let shape = |at: usize| ["work items", "block", "grid"].map(|key| kernels[at]["args"][key].clone());
-    assert_eq!((shape(0), shape(5)), ([json!([32, 8, 1]), json!([4, 2, 1]), json!([8, 4, 1])], [json!([32, 8, 1]), json!(null), json!(null)]));
-    for (name, kind, bytes) in [("fill buffer", "fill", 1024), ("write buffer", "copy", 1024), ("copy buffer", "copy", 512), ("map buffer", "copy", 1024)] {
+    assert_eq!(
+        (shape(0), shape(5)),
+        ([json!([32, 8, 1]), json!([4, 2, 1]), json!([8, 4, 1])], [json!([32, 8, 1]), json!(null), json!(null)])
+    );
+    for (name, kind, bytes) in [
+        ("fill buffer", "fill", 1024),
+        ("write buffer", "copy", 1024),
+        ("copy buffer", "copy", 512),
+        ("map buffer", "copy", 1024),
+    ] {
         assert_eq!((&events.one(name)["kind"], &events.one(name)["args"]["bytes"]), (&json!(kind), &json!(bytes)));
     }
     assert_eq!(events.causes().len(), 11);
@@ -57,6 +73,8 @@ fn the_demo_reports_with_and_without_a_platform() {
 #[test]
 fn doctor_finds_the_platform() {
     let report = Scratch::new().json(&["doctor"]);
-    let status = |source: &str| report["rows"].as_array().unwrap().iter().find(|row| row["source"] == source).unwrap()["status"].clone();
+    let status = |source: &str| {
+        report["rows"].as_array().unwrap().iter().find(|row| row["source"] == source).unwrap()["status"].clone()
+    };
     assert_eq!([status("OpenCL"), status("Window")], ["ready", "absent"]);
 }

@@ -35,7 +35,8 @@ impl Output {
 }
 
 pub fn output(command: &mut Command) -> Output {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; `tests/run` installs what tests need"));
+    let output =
+        command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; `tests/run` installs what tests need"));
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     Output { status: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
 }
@@ -62,7 +63,12 @@ impl Scratch {
     /// Any program, run here with no display and none of the user's settings.
     pub fn program(&self, program: &str, args: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(args).current_dir(self.0.path()).env("XDG_CONFIG_HOME", self.0.path()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        command
+            .args(args)
+            .current_dir(self.0.path())
+            .env("XDG_CONFIG_HOME", self.0.path())
+            .env_remove("DISPLAY")
+            .env_remove("WAYLAND_DISPLAY");
         command
     }
 
@@ -86,15 +92,30 @@ impl Scratch {
 
     #[track_caller]
     pub fn dump(&self, inputs: &[&str]) -> Events {
-        Events(self.run(&[&["dump"], inputs].concat()).ok().out.lines().map(|line| serde_json::from_str(line).unwrap()).collect())
+        Events(
+            self.run(&[&["dump"], inputs].concat())
+                .ok()
+                .out
+                .lines()
+                .map(|line| serde_json::from_str(line).unwrap())
+                .collect(),
+        )
     }
 
     /// Builds one of `tests/programs` on Intel's own stub, and returns how to run it.
     pub fn compile(&self, name: &str) -> String {
         static STUB: LazyLock<PathBuf> = LazyLock::new(|| {
             let mut metadata = Command::new(env!("CARGO"));
-            let metadata = output(metadata.args(["metadata", "--format-version=1", "--filter-platform=host-tuple"]).current_dir(ROOT)).json();
-            let package = metadata["packages"].as_array().unwrap().iter().find(|package| package["name"] == "ittapi-sys").unwrap();
+            let metadata = output(
+                metadata.args(["metadata", "--format-version=1", "--filter-platform=host-tuple"]).current_dir(ROOT),
+            )
+            .json();
+            let package = metadata["packages"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|package| package["name"] == "ittapi-sys")
+                .unwrap();
             Path::new(package["manifest_path"].as_str().unwrap()).with_file_name("c-library")
         });
         let mut compiler = self.program("cc", &[&source(&format!("{name}.c")), "-o", name, "-pthread", "-ldl", "-I"]);
@@ -122,8 +143,12 @@ impl Events {
 
     /// For each effect's id, its cause.
     pub fn causes(&self) -> std::collections::HashMap<u64, &Value> {
-        let by_id: std::collections::HashMap<_, _> = self.having("type", "span").into_iter().map(|span| (span["id"].as_u64(), span)).collect();
-        self.having("type", "link").into_iter().map(|link| (link["to"].as_u64().unwrap(), by_id[&link["from"].as_u64()])).collect()
+        let by_id: std::collections::HashMap<_, _> =
+            self.having("type", "span").into_iter().map(|span| (span["id"].as_u64(), span)).collect();
+        self.having("type", "link")
+            .into_iter()
+            .map(|link| (link["to"].as_u64().unwrap(), by_id[&link["from"].as_u64()]))
+            .collect()
     }
 }
 

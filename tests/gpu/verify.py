@@ -103,7 +103,7 @@ def long_run() -> None:
 
 def overhead() -> None:
     # Pinned, since a step that is bound by the CPU varies more between cores than tracing costs.
-    pinned = f"taskset -c 2-5 {TRAIN} 120"
+    pinned = f"taskset -c 2-5 {TRAIN} 100"
     commands = (pinned, f"{KERNSCOPE} record -o overhead.kscope -- {pinned}")
     rounds = [[float(shell(command).split()[2]) for command in commands] for _ in range(5)]
     bare, traced = (statistics.median(side) for side in zip(*rounds, strict=True))

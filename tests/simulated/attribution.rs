@@ -23,7 +23,14 @@ impl Gpu {
         Self { queues, counter: builder.counter(counter), samples: Vec::new() }
     }
 
-    fn launch(&mut self, builder: &mut Builder, queue: usize, (name, kind): (&str, Kind), range: TimeRange, count: f64) -> SpanHandle {
+    fn launch(
+        &mut self,
+        builder: &mut Builder,
+        queue: usize,
+        (name, kind): (&str, Kind),
+        range: TimeRange,
+        count: f64,
+    ) -> SpanHandle {
         self.samples.resize(self.samples.len().max((range.end / PERIOD) as usize + 1), 0.0);
         for sample in range.start / PERIOD..=range.end / PERIOD {
             let part = range.clip(TimeRange::new(sample * PERIOD, (sample + 1) * PERIOD));
@@ -35,7 +42,11 @@ impl Gpu {
 
     fn sample(self, builder: &mut Builder, value: impl Fn(usize, f64) -> f64) {
         for (at, count) in self.samples.into_iter().enumerate() {
-            builder.sample(self.counter, TimeRange::new(at as i64 * PERIOD, (at as i64 + 1) * PERIOD), value(at, count));
+            builder.sample(
+                self.counter,
+                TimeRange::new(at as i64 * PERIOD, (at as i64 + 1) * PERIOD),
+                value(at, count),
+            );
         }
     }
 }
@@ -55,9 +66,16 @@ fn workload(seed: u64, kinds: usize, steps: usize, idle_count: f64) -> (Run, BTr
         for (index, (name, length, rate)) in kernels.iter().enumerate().cycle().take(steps * kinds) {
             let range = TimeRange::new(time, time + (length * (0.03 * normal(&mut random)).exp()) as i64);
             let count = rate * length * (0.05 * normal(&mut random)).exp();
-            gpu.launch(&mut builder, usize::from(index == 1), (name, if index == 0 { Kind::Copy } else { Kind::Kernel }), range, count);
+            gpu.launch(
+                &mut builder,
+                usize::from(index == 1),
+                (name, if index == 0 { Kind::Copy } else { Kind::Kernel }),
+                range,
+                count,
+            );
             *truth.entry(name.clone()).or_default() += count;
-            time = if index == 1 { range.start } else { range.end } + random.i64(1_000..if index % 7 == 0 { 150_000 } else { 6_000 });
+            time = if index == 1 { range.start } else { range.end }
+                + random.i64(1_000..if index % 7 == 0 { 150_000 } else { 6_000 });
         }
         gpu.sample(&mut builder, |_, count| count + idle_count);
     }
@@ -75,7 +93,11 @@ fn intervals_hold_the_truth_and_stay_narrow() {
             (wrong, width, total) = (wrong + (value - truth[&name]).abs(), width + high - low, total + truth[&name]);
         }
     }
-    println!("{held} of {all} intervals hold the truth; error {:.2} %, width {:.2} %", 100.0 * wrong / total, 100.0 * width / total);
+    println!(
+        "{held} of {all} intervals hold the truth; error {:.2} %, width {:.2} %",
+        100.0 * wrong / total,
+        100.0 * width / total
+    );
     assert!(held * 100 >= all * 92 && wrong < 0.03 * total && width < 0.17 * total);
 }
 
@@ -97,7 +119,8 @@ fn the_total_is_conserved_and_idle_counts_go_to_no_kernel() {
 #[test]
 fn thousands_of_kinds_are_fitted() {
     let (run, truth) = workload(1, 1500, 12, 0.0);
-    let wrong: f64 = rows(&run, By::Kernel).iter().map(|(name, row)| (row.values[0].value.unwrap() - truth[name]).abs()).sum();
+    let wrong: f64 =
+        rows(&run, By::Kernel).iter().map(|(name, row)| (row.values[0].value.unwrap() - truth[name]).abs()).sum();
     assert!(wrong < 0.06 * truth.values().sum::<f64>(), "{}", wrong / truth.values().sum::<f64>());
 }
 
@@ -108,14 +131,22 @@ fn what_the_samples_cannot_show_is_said() {
     for start in (0..200).map(|step| step * 370_000) {
         gpu.launch(&mut builder, 0, ("twin", Kind::Kernel), TimeRange::new(start, start + 50_000), 9000.0);
         gpu.launch(&mut builder, 1, ("other twin", Kind::Kernel), TimeRange::new(start, start + 50_000), 1000.0);
-        gpu.launch(&mut builder, 0, ("usual", Kind::Kernel), TimeRange::new(start + 60_000, start + 200_000), 5e4 * (1.0 + 0.1 * normal(&mut random)));
+        gpu.launch(
+            &mut builder,
+            0,
+            ("usual", Kind::Kernel),
+            TimeRange::new(start + 60_000, start + 200_000),
+            5e4 * (1.0 + 0.1 * normal(&mut random)),
+        );
     }
     gpu.launch(&mut builder, 0, ("once", Kind::Kernel), TimeRange::new(570_000, 572_000), 300.0);
     gpu.sample(&mut builder, |at, count| if at >= 370 { f64::NAN } else { count });
     let rows = rows(&finish(builder), By::Kernel);
 
     let (twin, usual) = (rows["twin"].values[0], rows["usual"].values[0]);
-    assert!(rows["twin"].caveat.as_ref().unwrap().contains("together with other twin") && twin.basis == Some(Basis::Shared));
+    assert!(
+        rows["twin"].caveat.as_ref().unwrap().contains("together with other twin") && twin.basis == Some(Basis::Shared)
+    );
     assert!((twin.value.unwrap() / 5e5 - 1.0).abs() < 0.05 && twin.high > Some(9e5), "{twin:?}");
     assert!(rows["once"].caveat.as_ref().unwrap().contains("once and briefly") && rows["usual"].caveat.is_none());
     assert!(usual.coverage == Some(0.5) && (usual.value.unwrap() / 5e6 - 1.0).abs() < 0.05, "a gap is not filled in");
@@ -131,7 +162,13 @@ fn a_task_gets_the_work_that_it_launched_and_one_launch_its_own() {
         builder.span(thread, task, TimeRange::new(start, start + 1_000_000), &Args::NONE);
         let call = builder.span(thread, call, TimeRange::new(start + 10, start + 20), &Args::NONE);
         // Each kernel runs during the next task.
-        let kernel = gpu.launch(&mut builder, 0, (name, Kind::Kernel), TimeRange::new(start + 1_100_000, start + 1_400_000), if name == "light" { 10.0 } else { 1000.0 });
+        let kernel = gpu.launch(
+            &mut builder,
+            0,
+            (name, Kind::Kernel),
+            TimeRange::new(start + 1_100_000, start + 1_400_000),
+            if name == "light" { 10.0 } else { 1000.0 },
+        );
         builder.link(call, kernel);
     }
     gpu.sample(&mut builder, |_, count| count);
@@ -139,6 +176,9 @@ fn a_task_gets_the_work_that_it_launched_and_one_launch_its_own() {
     let counts = ["light", "heavy"].map(|name| rows(&run, By::Task)[name].values[0].value.unwrap().round());
     assert_eq!(counts, [500.0, 50_000.0]);
     for span in run.trace.spans().filter(|span| span.name() == "heavy").step_by(7) {
-        assert_eq!(Row::of_span(&run, span.id(), &Progress::default()).unwrap().values[0].value.unwrap().round(), 1000.0);
+        assert_eq!(
+            Row::of_span(&run, span.id(), &Progress::default()).unwrap().values[0].value.unwrap().round(),
+            1000.0
+        );
     }
 }

@@ -27,7 +27,7 @@ QUERY = f"""
 
 def seconds() -> float:
     start = time.perf_counter()
-    duckdb.sql(QUERY).fetchall()
+    duckdb.execute(QUERY).fetchall()
     return time.perf_counter() - start
 
 

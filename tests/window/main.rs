@@ -22,7 +22,9 @@ struct Window(Harness<'static, App>);
 impl Window {
     fn open(files: &[PathBuf]) -> Self {
         let builder = Harness::builder().with_size([1440.0, 900.0]).allow_missing_glyphs();
-        let mut window = Self(builder.build_eframe(|creation| App::new(&creation.egui_ctx, Library::built_in().unwrap(), None, files)));
+        let mut window = Self(
+            builder.build_eframe(|creation| App::new(&creation.egui_ctx, Library::built_in().unwrap(), None, files)),
+        );
         window.settle();
         window
     }
@@ -61,7 +63,9 @@ impl Window {
 
     #[track_caller]
     fn shows(&self, texts: &[&str]) {
-        texts.iter().for_each(|text| assert!(self.0.query_all_by_label_contains(text).next().is_some(), "`{text}` is not shown"));
+        texts.iter().for_each(|text| {
+            assert!(self.0.query_all_by_label_contains(text).next().is_some(), "`{text}` is not shown")
+        });
     }
 
     /// The time of launch `index` of a kernel, on the axis.
@@ -77,7 +81,12 @@ impl Window {
     }
 
     fn drag(&mut self, from: Pos2, to: Pos2) {
-        let button = |pos, pressed| Event::PointerButton { pos, button: PointerButton::Primary, pressed, modifiers: Modifiers::NONE };
+        let button = |pos, pressed| Event::PointerButton {
+            pos,
+            button: PointerButton::Primary,
+            pressed,
+            modifiers: Modifiers::NONE,
+        };
         for event in [Event::PointerMoved(from), button(from, true), Event::PointerMoved(to), button(to, false)] {
             self.0.event(event);
             self.0.step();
@@ -90,13 +99,23 @@ impl Window {
 fn the_first_screen_says_where_the_time_went() {
     let mut window = Window::open(&[]);
     window.click("Five CUDA kernels");
-    window.shows(&["Track stream 7", "Track triad", "Track memory.bandwidth", "4,000", "Limited by memory bandwidth: 4.", "too few blocks: 1 for 132 cores"]);
+    window.shows(&[
+        "Track stream 7",
+        "Track triad",
+        "Track memory.bandwidth",
+        "4,000",
+        "Limited by memory bandwidth: 4.",
+        "too few blocks: 1 for 132 cores",
+    ]);
     window.click("Tasks");
     window.shows(&["4,080"]);
     window.click("Track By kernel");
     assert!(window.0.query_by_label("Track triad").is_none());
     window.0.run();
-    assert!(window.0.render().unwrap().pixels().any(|pixel| pixel.0[2] > 200 && pixel.0[0] < 120), "a counter is drawn in blue");
+    assert!(
+        window.0.render().unwrap().pixels().any(|pixel| pixel.0[2] > 200 && pixel.0[0] < 120),
+        "a counter is drawn in blue"
+    );
 }
 
 #[test]
@@ -145,7 +164,8 @@ fn a_typed_metric_is_completed_checked_and_shown_everywhere() {
     window.shows(&["Enter adds `mix`"]);
     window.press(Key::Enter);
     window.click("Kernels");
-    let (mix, report) = (window.session().side().run.quantities.find("mix").unwrap(), window.session().report.get().unwrap());
+    let (mix, report) =
+        (window.session().side().run.quantities.find("mix").unwrap(), window.session().report.get().unwrap());
     let triad = report.rows[0].values[mix].value.unwrap();
     assert!((triad - 2.0).abs() < 0.02, "triad reads twice what it writes");
     window.shows(&["Track mix", &format!("~{triad:.3}")]);
@@ -173,7 +193,11 @@ fn what_is_on_screen_is_exported() {
     window.type_in("File (.svg, .png, .pdf)", &path("chart.svg"));
     window.click("Write");
     let svg = std::fs::read_to_string(path("chart.svg")).unwrap();
-    assert_eq!((svg.contains(">stream 7<"), svg.matches(">one_block<").count()), (true, 1), "a folded lane is only in the legend");
+    assert_eq!(
+        (svg.contains(">stream 7<"), svg.matches(">one_block<").count()),
+        (true, 1),
+        "a folded lane is only in the legend"
+    );
 
     window.type_in("Filter", "copy");
     window.click("Save");

@@ -29,18 +29,27 @@ fn record_open_shows_clpeak_and_answers_keys() {
     BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut number).unwrap();
     let command = |program: &str, args: &[&str]| {
         let mut command = Command::new(program);
-        command.args(args).current_dir(&folder).env("DISPLAY", format!(":{}", number.trim())).env_remove("WAYLAND_DISPLAY");
+        command
+            .args(args)
+            .current_dir(&folder)
+            .env("DISPLAY", format!(":{}", number.trim()))
+            .env_remove("WAYLAND_DISPLAY");
         command.env("XDG_CONFIG_HOME", folder.path()).env("XDG_RUNTIME_DIR", folder.path());
         command
     };
     let xdotool = |args: &[&str]| String::from_utf8(command("xdotool", args).output().unwrap().stdout).unwrap();
-    let mut recorder = command(env!("CARGO_BIN_EXE_kernscope"), &["record", "--open", "--", "clpeak", "--kernel-latency"]);
+    let mut recorder =
+        command(env!("CARGO_BIN_EXE_kernscope"), &["record", "--open", "--", "clpeak", "--kernel-latency"]);
     let mut app = Running(recorder.stdout(Stdio::null()).spawn().unwrap());
-    let window = until("the window", || xdotool(&["search", "--onlyvisible", "--name", "^kernscope$"]).lines().next().map(str::to_owned));
+    let window = until("the window", || {
+        xdotool(&["search", "--onlyvisible", "--name", "^kernscope$"]).lines().next().map(str::to_owned)
+    });
 
     // The server keeps its screen in this file, as 4 bytes a pixel at the end.
     let screen = || std::fs::read(folder.path().join("Xvfb_screen0")).unwrap();
-    let colourful = |screen: &[u8]| screen.rchunks_exact(4).take(1440 * 900).filter(|pixel| pixel[0].abs_diff(pixel[2]) > 60).count();
+    let colourful = |screen: &[u8]| {
+        screen.rchunks_exact(4).take(1440 * 900).filter(|pixel| pixel[0].abs_diff(pixel[2]) > 60).count()
+    };
     let before = until("kernels and counters", || Some(screen()).filter(|screen| colourful(screen) > 3000));
     xdotool(&["windowfocus", "--sync", &window, "key", "w", "w", "w", "w"]);
     until("the view zoom", || (screen().iter().zip(&before).filter(|(a, b)| a != b).count() > 20_000).then_some(()));

@@ -205,10 +205,8 @@ impl<'a> Reader<'a> {
         let place = span.filter(|_| self.has_rivals).map(Span::track);
         let (device, owner) = (place.and_then(|track| trace.track_device(track)), place.and_then(process));
         for (channel, counter, samples, cursor) in &mut self.counters {
-            let other_device = device.zip(counter.device).is_some_and(|(a, b)| a != b);
-            if !other_device
-                && !owner.is_some_and(|owner| counter.track.and_then(process).is_some_and(|other| other != owner))
-            {
+            let same_device = device.zip(counter.device).is_none_or(|(own, other)| own == other);
+            if same_device && owner.is_none_or(|own| counter.track.and_then(process).is_none_or(|other| other == own)) {
                 tallies[*channel].add_range(samples, cursor, counter.meaning, range);
             }
         }

@@ -14,8 +14,11 @@ macro_rules! recording {
 
 const KNOWN_WORK: Source = recording!("known_work");
 
+/// A title, a description, and the runs.
+type Example = (&'static str, &'static str, fn() -> Vec<Source>);
+
 /// Real recordings, so that someone without a GPU sees real counters at once.
-const EXAMPLES: [(&str, &str, fn() -> Vec<Source>); 3] = [
+const EXAMPLES: [Example; 3] = [
     ("Five CUDA kernels", "each with a different limit", || vec![KNOWN_WORK]),
     ("PyTorch training", "a few steps of a transformer", || vec![recording!("train_step")]),
     ("A regression", "two runs side by side", || vec![KNOWN_WORK, recording!("known_work_slow")]),

@@ -102,7 +102,15 @@ impl Journal {
         let mut program = [0; 64];
         let name = std::fs::read("/proc/self/comm").unwrap_or_default();
         program.iter_mut().zip(name.trim_ascii_end()).for_each(|(slot, &byte)| *slot = byte);
-        let fields = FileHeader { magic: FILE_MAGIC, version: VERSION, dropped: 0, pid: pid.into(), clocks, program, uses_cycles: (clock::now() & NANOS == 0).into() };
+        let fields = FileHeader {
+            magic: FILE_MAGIC,
+            version: VERSION,
+            dropped: 0,
+            pid: pid.into(),
+            clocks,
+            program,
+            uses_cycles: (clock::now() & NANOS == 0).into(),
+        };
         // SAFETY: the mapping is a page long and aligned.
         unsafe { header.start.cast::<FileHeader>().write(fields) };
         Ok(Arc::new(Self {
@@ -186,7 +194,8 @@ impl Journal {
         let journal = Arc::downgrade(self);
         pool.preparer.iter().for_each(Thread::unpark);
         if !pool.has_preparer {
-            pool.has_preparer = sys::spawn_quietly("kernscope-pages", move || sys::with_own_descriptors(|| Self::prepare(&journal)));
+            pool.has_preparer =
+                sys::spawn_quietly("kernscope-pages", move || sys::with_own_descriptors(|| Self::prepare(&journal)));
         }
     }
 
@@ -204,7 +213,8 @@ impl Journal {
             drop(pool);
             let had_retired = retired.map(|chunk| journal.mapped.fetch_sub(chunk.bytes, Relaxed)).is_some();
             let wanted = spare < SPARE_CHUNKS && journal.mapped.load(Relaxed) + LARGE <= BUDGET;
-            let prepared = wanted.then(|| journal.allocate(LARGE)).flatten().map(|chunk| lock(&journal.pool).spare.push(chunk));
+            let prepared =
+                wanted.then(|| journal.allocate(LARGE)).flatten().map(|chunk| lock(&journal.pool).spare.push(chunk));
             drop(journal);
             if had_retired || prepared.is_some() { worked = Instant::now() } else { std::thread::park_timeout(IDLE) }
         }

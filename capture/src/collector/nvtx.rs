@@ -267,9 +267,8 @@ unsafe extern "C" fn start<M: Message>(message: M) -> u64 {
 
 unsafe extern "C" fn name_thread<M: Message>(tid: u32, name: M) {
     // SAFETY: NVTX's contract.
-    contained(|| {
-        process::write_with(&[&unsafe { name.read_message() }.1], Subject::NONE, ThreadName { tid: tid.into() })
-    });
+    let (_, name) = unsafe { name.read_message() };
+    process::write_with(&[&name], Subject::NONE, ThreadName { tid: tid.into() });
 }
 
 unsafe extern "C" fn register<M: Message>(_domain: Handle, text: M) -> Handle {

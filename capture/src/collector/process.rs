@@ -39,7 +39,8 @@ fn close_when_thread_exits() {
     }
     static KEY: OnceLock<Option<u32>> = OnceLock::new();
     let mut key = 0;
-    KEY.get_or_init(|| (sys::pthread_key_create(&mut key, close) == 0).then_some(key)).inspect(|&key| _ = sys::pthread_setspecific(key, 1));
+    KEY.get_or_init(|| (sys::pthread_key_create(&mut key, close) == 0).then_some(key))
+        .inspect(|&key| _ = sys::pthread_setspecific(key, 1));
 }
 
 thread_local! {

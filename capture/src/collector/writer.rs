@@ -171,7 +171,7 @@ impl<S: Source> Writer<S> {
 }
 
 #[inline(always)]
-fn pieces<'a>(text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+fn pieces(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     // Empty text still takes a record, to keep its place.
     text[..text.len().min(MAX_TEXT)].chunks(TEXT_PIECE).chain(text.is_empty().then_some(text))
 }

@@ -48,7 +48,9 @@ pub fn has_journal(path: &Path) -> bool {
 pub fn recover(path: &Path, progress: &Progress) -> Result<Trace> {
     let folder = Folder::of(path);
     if !has_journal(path) {
-        return Err(kernscope_formats::Error::unsupported(&folder.path, "this is not the journal of a recording").into());
+        return Err(
+            kernscope_formats::Error::unsupported(&folder.path, "this is not the journal of a recording").into()
+        );
     } else if folder.writers() > 0 {
         let note = ("still_recording", "the recording is still running: these are the events so far");
         return Ok(folder.build(Builder::temporary()?, Some(note), progress)?);
@@ -141,7 +143,9 @@ impl Folder {
             return;
         }
         let files = fs::read_dir(&discarded).into_iter().flatten().flatten().map(|entry| entry.path());
-        files.filter(|file| is_journal_name(file) || file.ends_with(COLLECTOR_NAME)).for_each(|file| _ = fs::remove_file(file));
+        files
+            .filter(|file| is_journal_name(file) || file.ends_with(COLLECTOR_NAME))
+            .for_each(|file| _ = fs::remove_file(file));
         fs::remove_dir(&discarded).or_else(|_| fs::rename(&discarded, &self.path)).ok();
     }
 }

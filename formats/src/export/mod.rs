@@ -90,7 +90,7 @@ pub fn replace_file(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> 
 
 /// A span's launch shape and arguments, under the names that PyTorch's traces use.
 ///
-/// JSON has no infinity or NaN, so those become text.
+/// JSON has no infinity or NaN, so those become text. A name that repeats gets a number.
 pub fn args_json(span: Span<'_>) -> Map<String, serde_json::Value> {
     let shape = span.shape();
     let shape = [
@@ -106,12 +106,12 @@ pub fn args_json(span: Span<'_>) -> Map<String, serde_json::Value> {
         Value::Json(text) => (key, serde_json::from_str(text).unwrap_or_else(|_| json!(text))),
         value => (key, json!(value.to_string())),
     });
-    shape
-        .into_iter()
-        .filter(|(_, value)| !value.is_null())
-        .chain(args)
-        .map(|(key, value)| (key.to_owned(), value))
-        .collect()
+    let (mut all, mut repeats) = (Map::new(), 1);
+    for (key, value) in shape.into_iter().filter(|(_, value)| !value.is_null()).chain(args) {
+        repeats += u32::from(all.contains_key(key));
+        all.insert(if all.contains_key(key) { format!("{key} ({repeats})") } else { key.to_owned() }, value);
+    }
+    all
 }
 
 /// A number that no other link has. A trace holds fewer than 2^32 spans.

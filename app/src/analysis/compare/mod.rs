@@ -174,7 +174,16 @@ impl Comparison {
                 let launches = having[side].iter().map(|&at| sides[at].items[key].count / lengths[at]).sum::<f64>()
                     / [base, new][side].len() as f64;
                 let row = sides[first].report.rows[items[side][0].row].clone();
-                Some((Place { run: runs[first].clone(), row, launches, time: measure.mean, usual: sides[first].usual.clone() }, measure))
+                Some((
+                    Place {
+                        run: runs[first].clone(),
+                        row,
+                        launches,
+                        time: measure.mean,
+                        usual: sides[first].usual.clone(),
+                    },
+                    measure,
+                ))
             });
             if let Some((place, _)) = was.as_ref().filter(|_| having[0].len() + having[1].len() == sides.len()) {
                 parts

@@ -71,11 +71,16 @@ fn after_warm_up(values: &[f64]) -> &[f64] {
     if is_slow { rest } else { values }
 }
 
-/// Lowers the very slowest values to the next one: an interruption says nothing of the code.
-fn without_hiccups(values: &[f64]) -> Vec<f64> {
-    let (mut clipped, hiccups) = (values.to_vec(), (values.len() / VALUES_PER_HICCUP).min(MOST_HICCUPS));
-    let ceiling = *clipped.select_nth_unstable_by(hiccups, |a, b| b.total_cmp(a)).1;
-    values.iter().map(|value| value.min(ceiling)).collect()
+/// What the very slowest values are lowered to: an interruption says nothing of the code.
+fn ceiling(values: &[f64]) -> f64 {
+    let mut slowest = [f64::NEG_INFINITY; MOST_HICCUPS + 1];
+    for &value in values {
+        if value > slowest[MOST_HICCUPS] {
+            slowest[MOST_HICCUPS] = value;
+            slowest.sort_by(|a, b| b.total_cmp(a));
+        }
+    }
+    slowest[(values.len() / VALUES_PER_HICCUP).min(MOST_HICCUPS)]
 }
 
 impl Measure {
@@ -85,15 +90,19 @@ impl Measure {
 
     /// Of values in the order that they happened. There must be one at least.
     pub fn of_series(values: &[f64]) -> Self {
-        let values = &without_hiccups(after_warm_up(values));
+        let values = after_warm_up(values);
         if values.len() < LEAST_VALUES {
             return Self::new(mean(values), f64::INFINITY, 1.0);
         }
-        let count = BATCHES.min(values.len());
-        let batches: Vec<f64> = (0..count)
-            .map(|batch| mean(&values[batch * values.len() / count..(batch + 1) * values.len() / count]))
-            .collect();
-        Self::new(mean(values), variance(&batches) / count as f64, (count - 1) as f64)
+        let (count, ceiling) = (BATCHES.min(values.len()), ceiling(values));
+        let batches = (0..count).map(|batch| &values[batch * values.len() / count..(batch + 1) * values.len() / count]);
+        let (sums, means): (Vec<f64>, Vec<f64>) = batches
+            .map(|batch| {
+                let sum: f64 = batch.iter().map(|value| value.min(ceiling)).sum();
+                (sum, sum / batch.len() as f64)
+            })
+            .unzip();
+        Self::new(sums.iter().sum::<f64>() / values.len() as f64, variance(&means) / count as f64, (count - 1) as f64)
     }
 
     /// The sum of independent measures, each times a weight.

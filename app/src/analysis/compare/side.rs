@@ -65,12 +65,14 @@ impl Side {
             let by_launch = row.launched.is_some_and(|launched| launched.gpu_time > 0);
             let (mut all, mut strata, mut count) = (Vec::new(), HashMap::<LabelId, (Shape, Vec<f64>)>::default(), 0.0);
             let mut per_iteration = vec![0.0; iterations.map_or(0, |iterations| iterations.ranges.len())];
-            for span in trace.group(row.group).spans.iter() {
-                let Some(own) = finished(span) else { continue };
+            // Read in a loop of its own, so that the misses of scattered rows overlap.
+            let spans: Vec<_> =
+                trace.group(row.group).spans.iter().map(|span| (span, span.range(), span.label())).collect();
+            for (span, own, label) in spans.into_iter().filter(|(span, ..)| span.status().has_duration()) {
                 let time =
                     if by_launch { launched.get(&span.id()).copied().unwrap_or(0.0) } else { own.duration() as f64 };
                 all.push(time);
-                strata.entry(span.label()).or_insert_with(|| (span.shape(), Vec::new())).1.push(time);
+                strata.entry(label).or_insert_with(|| (span.shape(), Vec::new())).1.push(time);
                 let iteration = iterations.map(|iterations| iterations.of_work(span));
                 iteration.flatten().into_iter().for_each(|iteration| per_iteration[iteration] += time);
                 count += f64::from(iteration != Some(None));
@@ -118,7 +120,9 @@ impl Side {
         });
         let time: f64 = report.rows.iter().map(|row| row.timing.total as f64).sum();
         let usual = run.quantities.all.iter().enumerate().map(|(index, quantity)| {
-            let part = |row: &Row| row.values[index].value.unwrap_or(0.0) * if quantity.additive { 1.0 } else { row.timing.total as f64 };
+            let part = |row: &Row| {
+                row.values[index].value.unwrap_or(0.0) * if quantity.additive { 1.0 } else { row.timing.total as f64 }
+            };
             if quantity.unit == "%" { 100.0 } else { report.rows.iter().map(part).sum::<f64>().abs() / time }
         });
         Ok(Self { usual: usual.collect(), report, items, iterations })

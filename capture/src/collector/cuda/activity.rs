@@ -98,14 +98,30 @@ mod tests {
         let mut kinds = std::collections::BTreeSet::new();
         for line in include_str!("../../../tests/fixtures/cupti_records.txt").lines() {
             let (hex, expected) = line.split_once(' ').unwrap();
-            let bytes: Vec<u8> = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect();
+            let bytes: Vec<u8> =
+                (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect();
             let found = match Activity::decode(&bytes).unwrap() {
-                Activity::Call { function, record, .. } => vec![record.start, record.end, record.correlation, record.tid, function.into()],
+                Activity::Call { function, record, .. } => {
+                    vec![record.start, record.end, record.correlation, record.tid, function.into()]
+                }
                 Activity::Work { device, name, record: work } => {
-                    let mut fields = vec![work.start, work.end, work.correlation, device.into(), work.stream, work.graph, work.bytes];
+                    let mut fields = vec![
+                        work.start,
+                        work.end,
+                        work.correlation,
+                        device.into(),
+                        work.stream,
+                        work.graph,
+                        work.bytes,
+                    ];
                     if let Name::At(address) = name {
                         fields.extend([work.registers, work.grid0, work.grid1, work.grid2]);
-                        fields.extend([work.block & 0xffff, work.block >> 16 & 0xffff, work.block >> 32, address as u64]);
+                        fields.extend([
+                            work.block & 0xffff,
+                            work.block >> 16 & 0xffff,
+                            work.block >> 32,
+                            address as u64,
+                        ]);
                     }
                     fields
                 }

@@ -1,6 +1,7 @@
 //! CUDA, through CUPTI's activity API. The driver loads us when the program initialises it.
 
 pub mod activity;
+mod buffers;
 pub mod devices;
 mod library;
 
@@ -11,6 +12,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use self::activity::{Activity, Name};
+use self::buffers::Buffers;
 use self::library::Cupti;
 use super::sys::{self, c_bytes};
 use super::{contained, lock, process};
@@ -18,7 +20,7 @@ use crate::journal::layout::{DefineDevice, Subject, about};
 
 /// CUPTI hands over only buffers in which every record is complete, so both bound what a killed program loses.
 const FLUSH_PERIOD: Duration = Duration::from_millis(200);
-const BUFFER_BYTES: std::ops::RangeInclusive<usize> = 2 << 10..=256 << 10;
+const BUFFER_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=256 << 10;
 const FORCED: u32 = 1;
 
 struct Tracer {
@@ -28,6 +30,7 @@ struct Tracer {
     /// Set once the program exits. It is held while flushing, so that no flush meets the driver's teardown.
     stopped: Mutex<bool>,
     devices: OnceLock<()>,
+    buffers: Buffers,
     delivered: AtomicUsize,
     buffer_bytes: AtomicUsize,
 }
@@ -54,6 +57,7 @@ fn start() -> Result<(), library::Failure> {
         names: Mutex::default(),
         stopped: Mutex::default(),
         devices: OnceLock::new(),
+        buffers: Buffers::default(),
         delivered: AtomicUsize::new(0),
         buffer_bytes: AtomicUsize::new(*BUFFER_BYTES.start()),
     };
@@ -97,7 +101,7 @@ impl Tracer {
         self.cupti.flush(flags);
         // Buffers are sized to fill in a fraction of a period, so that one unfinished kernel holds back little.
         let bytes = (self.delivered.swap(0, Ordering::Relaxed) / 4).clamp(*BUFFER_BYTES.start(), *BUFFER_BYTES.end());
-        self.buffer_bytes.store(bytes.next_multiple_of(8), Ordering::Relaxed);
+        self.buffer_bytes.store(bytes.next_power_of_two(), Ordering::Relaxed);
     }
 
     fn name(&self, text: &[u8]) -> u32 {
@@ -133,24 +137,23 @@ fn define_device((ordinal, device): (usize, &devices::Description)) {
 }
 
 extern "C" fn buffer_requested(buffer: &mut *mut u64, bytes: &mut usize, max_records: &mut usize) {
-    let size = TRACER.get().map_or(0, |tracer| tracer.buffer_bytes.load(Ordering::Relaxed));
-    (*buffer, *bytes, *max_records) = (Box::into_raw(vec![0_u64; size / 8].into_boxed_slice()).cast(), size, 0);
+    let Some(tracer) = TRACER.get() else { return };
+    let size = tracer.buffer_bytes.load(Ordering::Relaxed);
+    (*buffer, *bytes, *max_records) = (tracer.buffers.take(size), size, 0);
 }
 
 unsafe extern "C" fn buffer_completed(context: usize, stream: u32, buffer: *mut u64, bytes: usize, valid: usize) {
     let Some(tracer) = TRACER.get().filter(|_| !buffer.is_null()) else { return };
     // SAFETY: this is a buffer from `buffer_requested`, with its size, and CUPTI is done with it.
-    let mut buffer = unsafe { Box::from_raw(std::ptr::slice_from_raw_parts_mut(buffer, bytes / 8)) };
+    let words = unsafe { std::slice::from_raw_parts_mut(buffer, bytes / 8) };
     contained(|| {
         tracer.delivered.fetch_add(valid, Ordering::Relaxed);
-        tracer
-            .cupti
-            .records(&mut buffer, valid)
-            .filter_map(Activity::decode)
-            .for_each(|activity| tracer.record(activity));
+        tracer.cupti.records(words, valid).filter_map(Activity::decode).for_each(|activity| tracer.record(activity));
         match tracer.cupti.dropped(context, stream) {
             0 => {}
             dropped => process::problem("cuda_records_dropped", dropped, "CUPTI had no room for some kernels or calls"),
         }
     });
+    // SAFETY: as above.
+    unsafe { tracer.buffers.give_back(buffer, bytes) };
 }

@@ -24,7 +24,7 @@ fn begin(subject: Subject, id: Id, time: impl FnOnce() -> u64) {
             // They end after this task does, and must not take the ends of tasks that were recorded.
             (0..thread.hidden_tasks.take()).for_each(|_| thread.writer.write(Subject::named(HIDDEN), Begin { time }));
         }
-        if id == Id::default() {
+        if id.0 | id.1 | id.2 == 0 {
             thread.writer.write(subject, Begin { time });
         } else {
             thread.writer.write(subject, BeginWithId { time, id0: id.0, id1: id.1, id2: id.2 });

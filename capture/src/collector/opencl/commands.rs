@@ -168,9 +168,8 @@ unsafe extern "C" fn wait_for_events<const LOADER: usize>(count: u32, events: *c
     process::write_with(&[b"clWaitForEvents"], Subject::NONE, Call { time: clock::now(), start });
     if status == SUCCESS && !events.is_null() {
         // SAFETY: the driver has just accepted this list.
-        contained(|| {
-            unsafe { std::slice::from_raw_parts(events, count as usize) }.iter().copied().for_each(settle_event)
-        });
+        let events = unsafe { std::slice::from_raw_parts(events, count as usize) };
+        contained(|| events.iter().copied().for_each(settle_event));
     }
     status
 }
