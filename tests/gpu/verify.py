@@ -105,9 +105,12 @@ def overhead() -> None:
     # Pinned, since a step that is bound by the CPU varies more between cores than tracing costs.
     pinned = f"taskset -c 2-5 {TRAIN} 100"
     commands = (pinned, f"{KERNSCOPE} record -o overhead.kscope -- {pinned}")
-    rounds = [[float(shell(command).split()[2]) for command in commands] for _ in range(5)]
+    rounds = []
+    for _ in range(4):
+        rounds.append([float(shell(command).split()[2]) for command in commands])
+        print("bare, recorded:", rounds[-1], flush=True)
     bare, traced = (statistics.median(side) for side in zip(*rounds, strict=True))
-    print(f"median step: bare {bare} ms, recorded {traced} ms, ratio {traced / bare:.3f}; rounds {rounds}")
+    print(f"median step: bare {bare} ms, recorded {traced} ms, ratio {traced / bare:.3f}")
 
 
 def opencl() -> None:

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::FONT;
 use super::theme::{Rgb, Theme};
-use crate::text::names::printable;
+use crate::text::names::{elide, printable};
 
 pub const MARGIN: f64 = 20.0;
 pub const TEXT: f64 = 12.0;
@@ -62,20 +62,19 @@ pub fn text_width(text: &str, size: f64) -> f64 {
     printable(text).chars().map(advance).sum::<f64>() * size
 }
 
-/// As much of `text` as fits, with an ellipsis; nothing if hardly any does.
+/// As much of `text` as fits; nothing if hardly any does. The middle goes, since kernels often differ at the end.
 pub fn fit(text: &str, size: f64, width: f64) -> String {
-    if text_width(text, size) <= width {
+    let whole = text_width(text, size);
+    if whole <= width {
         return text.into();
     }
-    let mut used = advance('…') * size;
-    let kept: String = printable(text)
-        .chars()
-        .take_while(|&c| {
-            used += advance(c) * size;
-            used <= width
-        })
-        .collect();
-    if kept.chars().count() < 3 { String::new() } else { kept + "…" }
+    let most = (text.chars().count() as f64 * width / whole) as usize + 1;
+    (5..=most)
+        .rev()
+        .map(|chars| elide(text, chars))
+        .find(|cut| text_width(cut, size) <= width)
+        .unwrap_or_default()
+        .into()
 }
 
 fn escaped(text: &str) -> String {

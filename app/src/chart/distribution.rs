@@ -7,8 +7,8 @@ use super::plane::Plane;
 use super::ticks;
 use crate::analysis::Run;
 use crate::analysis::histogram::{Durations, Histogram, overlay};
-use crate::analysis::roofline::Roofline;
-use crate::text::quantity::{count, precise_time, value};
+use crate::analysis::roofline::{Point, Roofline};
+use crate::text::quantity::{count, decade, precise_time, value};
 
 /// The durations of one name in one run, or in a base and a new run.
 pub fn histogram(sides: &[(&Run, GroupId, TimeRange)], style: Style) -> Result<Chart, String> {
@@ -19,7 +19,11 @@ pub fn histogram(sides: &[(&Run, GroupId, TimeRange)], style: Style) -> Result<C
     let histograms: Vec<Histogram> = overlay(&durations, (style.width / 14.0) as usize)
         .ok_or(format!("{name} has no finished launch in this range"))?;
     let outside: u64 = histograms.iter().map(|histogram| histogram.outside).sum();
-    let mut subtitle = format!("{} outliers lie beyond the axis", count(outside));
+    let launches: f64 = histograms.iter().flat_map(|histogram| &histogram.counts).sum();
+    let mut subtitle = format!("{} launches", count(launches as u64));
+    if outside > 0 {
+        subtitle += &format!(", and {} beyond the axis", count(outside));
+    }
     if histograms.iter().any(|histogram| histogram.is_sampled) {
         subtitle += "; counts are estimated from evenly spaced launches";
     }
@@ -67,6 +71,11 @@ pub fn roofline(run: &Run, roofline: &Roofline, style: Style) -> Chart {
         value(10_f64.powf(ridge[1] - ridge[0]), "B/s"),
         value(10_f64.powf(ridge[1]), "inst/s")
     );
+    let key = |point: &Point| {
+        let group = run.trace.group(point.group);
+        (run.short_name(point.group).into_owned(), theme.identity(group.name, group.kind))
+    };
+    canvas.legend(&roofline.points.iter().map(key).collect::<Vec<_>>());
     canvas.legend(&[(ceilings, theme.text)]);
     let points = &roofline.points[..roofline.points.len().min(MOST_POINTS)];
     let lowest = points.iter().fold(left[1], |lowest, point| (point.at[1] - 0.2).min(lowest));
@@ -74,7 +83,7 @@ pub fn roofline(run: &Run, roofline: &Roofline, style: Style) -> Chart {
     let decades = |(low, high): (f64, f64), most: f64| {
         ticks::values(low, high, most.min(high - low))
             .into_iter()
-            .map(|power| (power, value(10_f64.powi(power as i32), "")))
+            .map(|power| (power, decade(power as i32, "")))
             .collect()
     };
     plane.y_axis(&mut canvas, "Warp instructions per second", decades(plane.y, plane.area.height() / 40.0));
@@ -90,11 +99,22 @@ pub fn roofline(run: &Run, roofline: &Roofline, style: Style) -> Chart {
         let group = run.trace.group(point.group);
         canvas.circle(plane.at(point.at[0], point.at[1]), radius(point.share), theme.identity(group.name, group.kind));
     }
-    let mut labelled: Vec<Area> = Vec::new();
+    // A name is written only where it covers no point and no other name.
+    let around = |point: &Point| {
+        let ([x, y], radius) = (plane.at(point.at[0], point.at[1]), radius(point.share));
+        Area { left: x - radius, right: x + radius, top: y - radius, bottom: y + radius }
+    };
+    let mut labelled: Vec<Area> = points.iter().map(around).collect();
     for point in points.iter().take(16) {
         let ([x, y], name) = (plane.at(point.at[0], point.at[1]), fit(&run.short_name(point.group), TEXT, 220.0));
         let (width, gap) = (text_width(&name, TEXT), radius(point.share) + 4.0);
-        let places = [(x + gap, y + 9.0), (x - gap - width, y - 9.0), (x - gap - width, y + 12.0), (x + gap, y + 24.0)];
+        let places = [
+            (x + gap, y + 9.0),
+            (x - gap - width, y - 9.0),
+            (x - gap - width, y + 12.0),
+            (x + gap, y - 9.0),
+            (x - gap, y + gap + 8.0),
+        ];
         let is_free = |area: &Area| {
             let apart = |other: &Area| {
                 area.right < other.left || other.right < area.left || area.bottom < other.top || other.bottom < area.top

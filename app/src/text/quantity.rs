@@ -54,6 +54,15 @@ pub fn value(value: f64, unit: &str) -> String {
     format!("{number} {prefix}{gap}{unit}").trim_end().into()
 }
 
+/// Ten to a `power`, for a logarithmic axis.
+pub fn decade(power: i32, unit: &str) -> String {
+    if power >= 0 {
+        value(10_f64.powi(power), unit)
+    } else {
+        format!("{:.*} {unit}", -power as usize, 10_f64.powi(power)).trim_end().into()
+    }
+}
+
 pub fn percent(value: f64) -> String {
     if value != 0.0 && value.abs() < 0.05 { "<0.1 %".into() } else { format!("{value:.1} %") }
 }

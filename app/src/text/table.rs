@@ -56,7 +56,7 @@ impl Cell {
             Self::Nanos(nanos) => Some(quantity::time(*nanos as f64)),
             Self::MeanNanos(nanos) => nanos.map(quantity::time),
             Self::Share(share) => share.map(quantity::percent),
-            Self::Change(change) => change.map(|change| format!("{:+.1} %", change * 100.0)),
+            Self::Change(change) => change.map(|change| format!("{:+.1} %", change * 100.0).replace("-0.0", "+0.0")),
             Self::Value(estimate, unit) => estimate.value.map(|value| {
                 let (before, after) =
                     (if estimate.is_estimated() { "~" } else { "" }, if estimate.is_partial() { "*" } else { "" });

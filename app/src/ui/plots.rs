@@ -1,6 +1,6 @@
 //! Everything that egui_plot draws. It gets only points that are already reduced to the pixels.
 
-use eframe::egui::{self, Color32, Rect, Sense, UiBuilder, Vec2};
+use eframe::egui::{self, Color32, Rect, Sense, Stroke, UiBuilder, Vec2};
 use egui_plot::{Bar, BarChart, Line, Plot, PlotBounds, PlotPoint, Points, Text, VLine};
 
 use super::session::Side;
@@ -9,7 +9,7 @@ use crate::analysis::histogram::Histogram;
 use crate::analysis::profile::{Curve, stretches};
 use crate::analysis::roofline::Roofline;
 use crate::chart::theme::Rgb;
-use crate::text::quantity::{time, value};
+use crate::text::quantity::{self, time};
 
 const LABELLED_POINTS: usize = 8;
 
@@ -35,31 +35,34 @@ pub fn track(
     (low, high): (f64, f64),
 ) {
     let plot = still(name, area.size()).show_axes(false).show_grid(false).show_x(false).show_y(false);
-    plot.show(&mut ui.new_child(UiBuilder::new().id_salt(name).max_rect(area)), |plot| {
+    let shown = plot.show(&mut ui.new_child(UiBuilder::new().id_salt(name).max_rect(area)), |plot| {
         let room = (high - low) * 0.03;
         plot.set_plot_bounds(PlotBounds::from_min_max([0.0, low - room], [area.width().floor().into(), high + room]));
-        for (index, (curve, &colour)) in curves.iter().zip(colours).enumerate() {
-            let colour = Color32::from(colour);
-            for stretch in stretches(curve) {
-                if index == own {
-                    plot.line(
-                        Line::new("", stretch.outline(|reading| reading.max))
-                            .color(colour.gamma_multiply(0.4))
-                            .width(0.6)
-                            .fill(0.0)
-                            .fill_alpha(0.2),
-                    );
-                    plot.line(
-                        Line::new("", stretch.outline(|reading| reading.min))
-                            .color(colour.gamma_multiply(0.3))
-                            .width(0.6),
-                    );
-                }
-                let (colour, width) = if index == own { (colour, 1.3) } else { (colour.gamma_multiply(0.55), 1.0) };
-                plot.line(Line::new("", stretch.outline(|reading| reading.mean)).color(colour).width(width));
-            }
+        let Some((curve, &colour)) = curves.get(own).zip(colours.get(own)) else { return };
+        for stretch in stretches(curve) {
+            let band = Line::new("", stretch.outline(|reading| reading.max));
+            plot.line(band.color(colour).width(0.0).fill(0.0).fill_alpha(0.2));
         }
     });
+    // Segment by segment: egui draws a wedge where a path joins a long segment to a very short one.
+    let painter = ui.painter_at(area);
+    let draw = |points: Vec<[f64; 2]>, stroke: Stroke| {
+        for pair in points.windows(2) {
+            let ends = [pair[0], pair[1]].map(|point| shown.transform.position_from_point(&point.into()));
+            painter.line_segment(ends, stroke);
+        }
+    };
+    for (index, (curve, &colour)) in curves.iter().zip(colours).enumerate() {
+        let stroke = |width: f32, strength: f32| Stroke::new(width, Color32::from(colour).gamma_multiply(strength));
+        for stretch in stretches(curve) {
+            if index == own {
+                draw(stretch.outline(|reading| reading.max), stroke(0.6, 0.4));
+                draw(stretch.outline(|reading| reading.min), stroke(0.6, 0.3));
+            }
+            let mean = if index == own { stroke(1.3, 1.0) } else { stroke(1.0, 0.55) };
+            draw(stretch.outline(|reading| reading.mean), mean);
+        }
+    }
 }
 
 /// Durations, with the selected one marked.
@@ -80,7 +83,7 @@ pub fn histogram(ui: &mut egui::Ui, histograms: &[(Histogram, Rgb)], marked: Opt
                     Bar::new(start + bin_width * (bin as f64 + 0.5), count.max(most / 40.0))
                         .width(bin_width * 0.88)
                         .fill(fill)
-                        .stroke(egui::Stroke::NONE)
+                        .stroke(Stroke::NONE)
                 };
                 plot.bar_chart(BarChart::new(
                     "",
@@ -100,7 +103,7 @@ pub fn roofline(ui: &mut egui::Ui, side: &Side, roofline: &Roofline) {
     let lowest = roofline.points.iter().fold(left[1], |lowest, point| point.at[1].min(lowest));
     let decade = |unit: &'static str| {
         move |mark: egui_plot::GridMark, _: &_| {
-            if mark.value.fract() == 0.0 { value(10_f64.powi(mark.value as i32), unit) } else { String::new() }
+            if mark.value.fract() == 0.0 { quantity::decade(mark.value as i32, unit) } else { String::new() }
         }
     };
     let plot = still("roofline", ui.available_size())

@@ -7,6 +7,8 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 const BATCHES: usize = 10;
 /// With fewer values than this, nothing is known of the noise.
 const LEAST_VALUES: usize = 3;
+/// Warm-up is judged against this many later values at most.
+const STEADY_VALUES: usize = 4096;
 /// So few that a kernel which is regularly slow, once a step, still counts in full.
 const MOST_HICCUPS: usize = 2;
 const VALUES_PER_HICCUP: usize = 15;
@@ -66,9 +68,12 @@ fn variance(values: &[f64]) -> f64 {
 /// Drops the leading tenth, or at least the first value, if that is far slower than the rest.
 fn after_warm_up(values: &[f64]) -> &[f64] {
     let (early, rest) = values.split_at(values.len().div_ceil(10).min(values.len()));
-    let is_slow =
-        rest.len() >= LEAST_VALUES && mean(early) > mean(rest) + 4.0 * (variance(rest) / early.len() as f64).sqrt();
-    if is_slow { rest } else { values }
+    if rest.len() < LEAST_VALUES {
+        return values;
+    }
+    let ceiling = ceiling(rest);
+    let steady: Vec<f64> = rest.iter().take(STEADY_VALUES).map(|value| value.min(ceiling)).collect();
+    if mean(early) > mean(&steady) + 4.0 * (variance(&steady) / early.len() as f64).sqrt() { rest } else { values }
 }
 
 /// What the very slowest values are lowered to: an interruption says nothing of the code.
