@@ -105,7 +105,10 @@ extern "C" fn in_child() {
 
 #[inline(always)]
 pub fn with_thread<T>(work: impl FnOnce(&ThreadState) -> T) -> T {
-    THREAD.with(work)
+    // Inside `with`, `work` would not be inlined, and its arguments would go through memory.
+    let thread = THREAD.with(std::ptr::from_ref);
+    // SAFETY: the state has no destructor, so it lasts as long as this thread, and the reference ends with `work`.
+    work(unsafe { &*thread })
 }
 
 #[inline(always)]

@@ -51,9 +51,11 @@ impl<S: Source> Writer<S> {
         }
     }
 
+    /// Kept apart from [`Writer::write_with`], whose code for texts is too large to inline.
     #[inline(always)]
     pub fn write<P: Payload>(&self, subject: Subject, payload: P) {
-        self.write_with(&[], subject, payload);
+        let words = payload.words();
+        self.append(1 + words.as_ref().len(), |out| encode_record(P::TAG, subject, words.as_ref(), out));
     }
 
     /// Writes a record and its texts, all or none.
@@ -198,6 +200,11 @@ fn encode(texts: &[&[u8]], tag: u8, subject: Subject, payload: &[u64], mut out: 
             out = &out[1 + words..];
         }
     }
+    encode_record(tag, subject, payload, out);
+}
+
+#[inline(always)]
+fn encode_record(tag: u8, subject: Subject, payload: &[u64], out: &[AtomicU64]) {
     out[1..].iter().zip(payload).for_each(|(slot, &word)| slot.store(word, Ordering::Relaxed));
     out[0].store(head(tag, payload.len(), subject), Ordering::Release);
 }
