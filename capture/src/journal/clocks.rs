@@ -114,22 +114,29 @@ impl DeviceClock {
     }
 
     /// The mapping, and the most that it can be off by. One offset serves for as long as it fits every window.
+    ///
+    /// A driver that always stamps equally late looks like one that stamps in time, so only the sure bounds
+    /// can vouch for the result.
     pub fn fit(&self) -> (ClockMap, Nanos) {
-        let mut stretches: Vec<(u64, u64, Bounds)> = Vec::new();
+        let mut stretches: Vec<(u64, u64, Bounds, Bounds)> = Vec::new();
         for (&window, &(tight, sure)) in &self.windows {
             let bounds = Some(tight.and(sure)).filter(|bounds| bounds.holds()).unwrap_or(sure);
             match stretches.last_mut() {
-                Some((_, last, shared)) if shared.and(bounds).holds() => {
-                    (*last, *shared) = (window, shared.and(bounds))
+                Some((_, last, shared, shared_sure)) if shared.and(bounds).holds() => {
+                    (*last, *shared, *shared_sure) = (window, shared.and(bounds), shared_sure.and(sure))
                 }
-                _ => stretches.push((window, window, bounds)),
+                _ => stretches.push((window, window, bounds, sure)),
             }
         }
-        let knots = stretches.iter().map(|&(first, last, bounds)| {
+        let knots = stretches.iter().map(|&(first, last, bounds, _)| {
             let middle = (first.midpoint(last) * WINDOW as u64).saturating_add(WINDOW as u64 / 2);
             (middle, bounded(i128::from(middle) + bounds.0.midpoint(bounds.1)))
         });
-        let uncertainty = stretches.iter().map(|(.., bounds)| bounded((bounds.1 - bounds.0).abs() / 2)).max();
+        let furthest = |&(.., bounds, sure): &(u64, u64, Bounds, Bounds)| {
+            let offset = bounds.0.midpoint(bounds.1);
+            bounded((offset - sure.0).abs().max((sure.1 - offset).abs()))
+        };
+        let uncertainty = stretches.iter().map(furthest).max();
         (ClockMap { knots: knots.collect(), rate: 1.0 }, uncertainty.unwrap_or(0))
     }
 }
@@ -139,13 +146,13 @@ mod tests {
     use super::*;
 
     /// The worst error in placing commands of a device whose clock drifts and which stamps "queued" `lag` late.
-    fn worst_error(drift: f64, lag: i64) -> (Nanos, Nanos) {
+    fn worst_error(drift: f64, lag: std::ops::RangeInclusive<i64>) -> (Nanos, Nanos) {
         let mut random = fastrand::Rng::with_seed(3);
         let device = |host: Nanos| (host as f64 * (1.0 + drift)) as u64 + 1_700_000_000_000_000_000;
         let mut clock = DeviceClock::default();
         let starts: Vec<Nanos> = (0..20_000)
             .map(|launch| {
-                let before = launch * 500_000;
+                let (before, lag) = (launch * 500_000, random.i64(lag.clone()));
                 let (queued, started) = (before + random.i64(300..900) + lag, before + lag + random.i64(5_000..20_000));
                 let (after, called_back) =
                     (before + random.i64(1_000..3_000), started + 4_000 + random.i64(3_000..30_000));
@@ -160,14 +167,20 @@ mod tests {
 
     #[test]
     fn a_drifting_device_stays_within_a_microsecond() {
-        assert!(worst_error(0.0, 0).0 < 400);
-        assert!(worst_error(1e-5, 0).0 < 1_000);
+        assert!(worst_error(0.0, 0..=0).0 < 400);
+        assert!(worst_error(1e-5, 0..=0).0 < 1_000);
     }
 
     #[test]
     fn a_driver_that_stamps_late_stays_within_the_stated_uncertainty() {
-        let (error, uncertainty) = worst_error(0.0, 40_000);
+        let (error, uncertainty) = worst_error(0.0, 20_000..=60_000);
         assert!(error <= uncertainty && uncertainty < 30_000, "{error} {uncertainty}");
+    }
+
+    #[test]
+    fn a_constant_lag_cannot_be_seen_but_the_uncertainty_covers_it() {
+        let (error, uncertainty) = worst_error(0.0, 40_000..=40_000);
+        assert!(error <= uncertainty && uncertainty < 50_000, "{error} {uncertainty}");
     }
 
     #[test]
