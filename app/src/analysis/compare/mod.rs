@@ -209,10 +209,7 @@ impl Comparison {
                 "few kernels have a counterpart, so the tasks above them are compared",
             ));
         }
-        for (run, warning) in runs.iter().flat_map(|run| run.trace.warnings().iter().map(move |warning| (run, warning)))
-        {
-            warnings.push(Warning::new(&warning.code, warning.count, format!("{}: {}", run.title, warning.message)));
-        }
+        warnings.extend(runs.iter().copied().flat_map(titled_warnings));
         let iteration = iterations.map(|all| all[0].name.clone());
         Ok(Self {
             by: chosen,
@@ -247,6 +244,13 @@ impl Comparison {
         });
         (was > 0.0).then(|| now / was - 1.0)
     }
+}
+
+/// A run's own warnings, each saying which run it is about.
+fn titled_warnings(run: &Run) -> impl Iterator<Item = Warning> {
+    let titled =
+        |warning: &Warning| Warning::new(&warning.code, warning.count, format!("{}: {}", run.title, warning.message));
+    run.trace.warnings().iter().map(titled)
 }
 
 /// The sum of kernels' times. It is known only if the rare kernels, whose noise is not, are a small part of it.
