@@ -1,7 +1,10 @@
 //! The kernscope capture engine, for Linux.
 //!
-//! [`Recording`] runs an unchanged program with a collector loaded into it, samples counters beside it, and builds
-//! a trace from the journal that both write. [`recover`] opens what an interrupted or running recording has so far.
+//! - [`mark`] and [`task!`] let a program mark its own work, for `kernscope record` to show.
+//! - [`read`] lets it read GPU counters around that work itself. The crate's shared library offers both to C, through
+//!   [`HEADER`].
+//! - [`Recording`] runs an unchanged program with a collector loaded into it, samples counters beside it, and builds
+//!   a trace from the journal that both write. [`recover`] opens what an interrupted or running recording has so far.
 
 #![warn(missing_docs)]
 
@@ -10,6 +13,9 @@ pub mod demo;
 mod doctor;
 mod error;
 mod journal;
+pub mod mark;
+mod privacy;
+pub mod read;
 mod recorder;
 mod sampler;
 
@@ -19,24 +25,5 @@ pub use journal::folder::{has_journal, recover};
 pub use recorder::{Options, Outcome, Recording};
 pub use sampler::{Offer, offered_counters, planned_counters};
 
-/// The journal writer itself, for this crate's benchmark. It is not part of the API.
-#[doc(hidden)]
-pub mod bench {
-    use crate::collector::{clock, process};
-    use crate::journal::layout::{Begin, End, Subject};
-
-    pub fn attach() -> Option<u32> {
-        process::attach("benchmark").then(|| process::define_name(b"span"))
-    }
-
-    #[inline(always)]
-    pub fn span(name: u32) {
-        process::write(Subject::named(name), Begin { time: clock::now() });
-        process::write(Subject::NONE, End { time: clock::now() });
-    }
-
-    #[inline(always)]
-    pub fn cycles() -> u64 {
-        clock::cycles()
-    }
-}
+/// The C header, `kernscope.h`.
+pub const HEADER: &str = include_str!("../include/kernscope.h");

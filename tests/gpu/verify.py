@@ -101,16 +101,26 @@ def long_run() -> None:
     print(f"recorder peak {peak}; {tasks['rows'][0]['total_ns'] / 1e9:.0f} s of steps; warnings {tasks['warnings']}")
 
 
-def overhead() -> None:
-    # Pinned, since a step that is bound by the CPU varies more between cores than tracing costs.
-    pinned = f"taskset -c 2-5 {TRAIN} 100"
-    commands = (pinned, f"{KERNSCOPE} record -o overhead.kscope -- {pinned}")
-    rounds = []
-    for _ in range(4):
-        rounds.append([float(shell(command).split()[2]) for command in commands])
-        print("bare, recorded:", rounds[-1], flush=True)
-    bare, traced = (statistics.median(side) for side in zip(*rounds, strict=True))
-    print(f"median step: bare {bare} ms, recorded {traced} ms, ratio {traced / bare:.3f}")
+def reading() -> None:
+    """The reading API's example, with counters that take two passes. The library lies beside KERNSCOPE."""
+    capture, library = Path(__file__).parents[2] / "capture", Path(KERNSCOPE).parent
+    link = f"-L {library} -lkernscope_capture -Xlinker -rpath={library.resolve()}"
+    shell(f"nvcc -O2 -arch=native -I {capture}/include {capture}/examples/read.cu {link} -o read")
+    local = [f"l1tex__t_bytes_pipe_lsu_mem_local_op_{access}" for access in ("ld", "st", "ld_lookup_hit", "st_lookup_hit")]
+    print(shell(f"./read read.kscope dram__bytes_read dram__bytes_write l1tex__t_bytes {' '.join(local)}"))
+
+
+def heap() -> None:
+    """Runs under glibc's heap checks, in the recorder too. Half of the programs exit, and half are terminated."""
+    checked = "MALLOC_CHECK_=3 MALLOC_PERTURB_=165 LD_PRELOAD=libc_malloc_debug.so.0"
+    eight = f"for n in 1 2 3 4; do {TRAIN} $n & timeout 1$n {TRAIN} 9000 & done; wait"
+    printed = [shell(f"{checked} {KERNSCOPE} record -o heap.kscope -- sh -c '{eight}' 2>&1") for _ in range(4)]
+    stopped = f"timeout 4 {KERNSCOPE} record -o heap.kscope -- {build('streams_and_graphs')} forever 2>&1 >/dev/null"
+    printed += [shell(f"{checked} {stopped}") for _ in range(8)]
+    lines = "".join(printed).splitlines()
+    usual = ("median step", "kernscope: wrote", "warning:")
+    print({start: sum(line.startswith(start) for line in lines) for start in usual})
+    print("other messages:", [line for line in lines if not line.startswith(usual)])
 
 
 def opencl() -> None:
@@ -144,4 +154,4 @@ def faults() -> None:
 if __name__ == "__main__":
     for check in sys.argv[2:]:
         print(f"== {check}", flush=True)
-        {run.__name__: run for run in (known, transformer, resnet, long_run, overhead, opencl, faults)}[check]()
+        {run.__name__: run for run in (known, transformer, resnet, long_run, opencl, faults, reading, heap)}[check]()

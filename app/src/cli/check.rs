@@ -11,6 +11,7 @@ use crate::text::quantity::count;
 
 /// Verify every checksum of a trace
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  kernscope check run.kscope")]
 pub struct Args {
     /// A .kscope file
     file: PathBuf,

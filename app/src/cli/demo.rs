@@ -15,6 +15,7 @@ use crate::text::table::Format;
 
 /// Record a built-in workload and open it; with no display, print its report
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  kernscope demo -o demo.kscope")]
 pub struct Args {
     /// Keep the trace here
     #[arg(short, long, value_name = "RUN.kscope")]

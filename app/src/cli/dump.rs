@@ -13,6 +13,7 @@ use crate::load;
 
 /// Print every event, as JSON Lines
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  kernscope dump run.kscope | jq 'select(.kind == \"kernel\") | .dur_ns'")]
 pub struct Args {
     /// Files or folders that are the parts of one run
     #[arg(required = true, value_name = "INPUT")]

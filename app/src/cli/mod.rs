@@ -3,12 +3,14 @@
 mod chart;
 mod check;
 mod compare;
+mod completions;
 mod console;
 mod convert;
 mod counters;
 mod demo;
 mod doctor;
 mod dump;
+mod header;
 mod inputs;
 mod record;
 mod report;
@@ -52,7 +54,9 @@ enum Command {
     Dump(dump::Args),
     Counters(counters::Args),
     Check(check::Args),
+    Header(header::Args),
     Doctor(doctor::Args),
+    Completions(completions::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -69,6 +73,8 @@ pub fn main() -> ExitCode {
         Some(Command::Counters(args)) => counters::run(&args),
         Some(Command::Check(args)) => check::run(&args),
         Some(Command::Doctor(args)) => doctor::run(&args),
+        Some(Command::Header(_)) => header::run(),
+        Some(Command::Completions(args)) => completions::run(&args),
     };
     result.unwrap_or_else(|error| {
         console::say("error", &format!("{error:#}"));

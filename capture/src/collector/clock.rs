@@ -11,10 +11,15 @@ pub fn use_cycles(steady: bool) {
     USE_CYCLES.store(steady, Relaxed);
 }
 
+#[inline(always)]
+pub fn uses_cycles() -> bool {
+    USE_CYCLES.load(Relaxed)
+}
+
 /// A journal time.
 #[inline(always)]
 pub fn now() -> u64 {
-    if USE_CYCLES.load(Relaxed) { cycles() } else { monotonic() | NANOS }
+    if uses_cycles() { cycles() } else { monotonic() | NANOS }
 }
 
 #[inline(always)]

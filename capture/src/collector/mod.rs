@@ -12,11 +12,15 @@ pub mod cuda;
 pub mod file;
 mod fork_lock;
 mod itt;
+pub mod marks;
 mod nvtx;
 mod opencl;
 pub mod process;
+mod registry;
 mod sys;
 pub mod writer;
+
+pub use self::sys::without_signals;
 
 /// Runs bookkeeping so that neither a panic nor a changed `errno` reaches the program.
 fn contained<T: Default>(work: impl FnOnce() -> T) -> T {
@@ -25,6 +29,6 @@ fn contained<T: Default>(work: impl FnOnce() -> T) -> T {
 }
 
 /// Locks `mutex`. A contained panic must not make every later call fail.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

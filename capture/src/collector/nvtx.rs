@@ -4,14 +4,11 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::ffi::{c_char, c_int, c_void};
-use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::fork_lock::ForkLock;
-use super::sys::{self, c_bytes};
-use super::{clock, contained, process};
+use super::sys::c_bytes;
+use super::{clock, contained, process, registry};
 use crate::journal::layout::*;
 
 const CALLBACKS_TABLE: u32 = 1;
@@ -107,13 +104,6 @@ impl Message for Full {
     }
 }
 
-struct Registry {
-    domains: BTreeMap<Vec<u8>, u16>,
-    strings: BTreeMap<Vec<u8>, u32>,
-}
-
-static REGISTRY: ForkLock<Registry> = ForkLock::new(Registry { domains: BTreeMap::new(), strings: BTreeMap::new() });
-
 thread_local! {
     /// Push and pop return the depth within their domain.
     static DEPTHS: RefCell<Vec<c_int>> = const { RefCell::new(Vec::new()) };
@@ -126,14 +116,6 @@ thread_local! {
 pub unsafe extern "C" fn InitializeInjectionNvtx2(
     export_table: unsafe extern "C" fn(u32) -> *const Callbacks,
 ) -> c_int {
-    extern "C" fn hold() {
-        REGISTRY.before_fork();
-    }
-    extern "C" fn release() {
-        REGISTRY.after_fork();
-    }
-    static FORK_HANDLERS: Once = Once::new();
-
     let core: &[(usize, *const ())] = &[
         (1, mark::<Full> as _),
         (2, mark::<Ascii> as _),
@@ -161,8 +143,7 @@ pub unsafe extern "C" fn InitializeInjectionNvtx2(
         (13, create_domain::<Wide> as _),
     ];
     let installed = contained(|| {
-        process::attach("NVTX").then_some(())?;
-        FORK_HANDLERS.call_once(|| _ = sys::pthread_atfork(hold, release, release));
+        registry::attach("NVTX").then_some(())?;
         // SAFETY: NVTX gives a table of `len` pointers to its own function pointers.
         unsafe {
             let module_table = export_table(CALLBACKS_TABLE).as_ref()?.module_table?;
@@ -273,12 +254,10 @@ unsafe extern "C" fn name_thread<M: Message>(tid: u32, name: M) {
 
 unsafe extern "C" fn register<M: Message>(_domain: Handle, text: M) -> Handle {
     // SAFETY: NVTX's contract.
-    let text = unsafe { text.read_message() }.1.into_owned();
-    contained(|| *REGISTRY.lock().strings.entry(text).or_insert_with_key(|text| process::define_name(text)) as Handle)
+    registry::name(&unsafe { text.read_message() }.1) as Handle
 }
 
 unsafe extern "C" fn create_domain<M: Message>(name: M) -> Handle {
     // SAFETY: NVTX's contract.
-    let name = unsafe { name.read_message() }.1.into_owned();
-    contained(|| (*REGISTRY.lock().domains.entry(name).or_insert_with_key(|name| process::define_domain(name))).into())
+    registry::domain(&unsafe { name.read_message() }.1).into()
 }

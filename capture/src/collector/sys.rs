@@ -93,14 +93,18 @@ pub fn thread_name() -> [u8; 16] {
     name
 }
 
-/// Starts a thread with every signal blocked, so that it never takes one that is meant for the program.
-/// Returns whether it started.
-pub fn spawn_quietly(name: &str, work: impl FnOnce() + Send + 'static) -> bool {
+/// Runs `start` with every signal blocked, so that the threads it starts never take one that is meant for the program.
+pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {
     let mut old = [0; 16];
     pthread_sigmask(SIG_SETMASK, &[u64::MAX; 16], &mut old);
-    let thread = std::thread::Builder::new().name(name.into()).spawn(work);
+    let started = start();
     pthread_sigmask(SIG_SETMASK, &old, &mut [0; 16]);
-    thread.is_ok()
+    started
+}
+
+/// Starts a thread [`without_signals`]. Returns whether it started.
+pub fn spawn_quietly(name: &str, work: impl FnOnce() + Send + 'static) -> bool {
+    without_signals(|| std::thread::Builder::new().name(name.into()).spawn(work)).is_ok()
 }
 
 /// The bytes of a C string; none for a null pointer.

@@ -58,6 +58,31 @@ impl<S: Source> Writer<S> {
         self.append(1 + words.as_ref().len(), |out| encode_record(P::TAG, subject, words.as_ref(), out));
     }
 
+    /// [`Writer::write`] at the present time. All that is rare is one tail call, so the usual path saves no register.
+    #[inline(always)]
+    pub fn write_now<P: Payload>(&self, subject: Subject, record: impl Fn(u64) -> P) {
+        let at = self.cursor.replace(BUSY);
+        compiler_fence(Ordering::SeqCst);
+        let bytes = 8 + size_of::<P::Words>();
+        if at.checked_add(bytes).is_none_or(|end| end > self.limit.get()) || !clock::uses_cycles() {
+            return self.write_now_slowly(at, subject, record);
+        }
+        // SAFETY: the words lie in this writer's mapped chunk, past everything written so far.
+        let out = unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(at), bytes / 8) };
+        encode_record(P::TAG, subject, record(clock::cycles()).words().as_ref(), out);
+        compiler_fence(Ordering::SeqCst);
+        self.cursor.set(at + bytes);
+    }
+
+    /// It has the C convention because that cannot unwind, which lets the call be a jump.
+    #[cold]
+    #[inline(never)]
+    #[allow(improper_ctypes_definitions)]
+    extern "C" fn write_now_slowly<P: Payload>(&self, at: usize, subject: Subject, record: impl Fn(u64) -> P) {
+        self.cursor.set(at);
+        self.write(subject, record(clock::now()));
+    }
+
     /// Writes a record and its texts, all or none.
     #[inline(always)]
     pub fn write_with<P: Payload>(&self, texts: &[&[u8]], subject: Subject, payload: P) {

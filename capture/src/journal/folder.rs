@@ -9,7 +9,7 @@ use kernscope_formats::{Builder, Progress, Trace};
 
 use super::layout::{EXTENSION, FILE_MAGIC};
 use super::replay;
-use crate::{Error, Result};
+use crate::{Error, Result, privacy};
 
 /// A warning's code and message, for a trace that is not that of a recording which ran to its end.
 type Note<'a> = Option<(&'a str, &'a str)>;
@@ -38,7 +38,10 @@ pub fn has_journal(path: &Path) -> bool {
         let mut magic = [0; 8];
         File::open(file).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == FILE_MAGIC.to_le_bytes()
     };
-    Folder::of(path).files().is_ok_and(|files| files.iter().any(begins_as_ours))
+    let folder = Folder::of(path);
+    // Anyone may make a folder of this name in a shared one, and it must not pass for the user's trace beside it.
+    let is_meant = folder.is_ours() || folder.path == path || !folder.output.exists();
+    is_meant && folder.files().is_ok_and(|files| files.iter().any(begins_as_ours))
 }
 
 /// Opens the journal of `path`.
@@ -55,10 +58,10 @@ pub fn recover(path: &Path, progress: &Progress) -> Result<Trace> {
         let note = ("still_recording", "the recording is still running: these are the events so far");
         return Ok(folder.build(Builder::temporary()?, Some(note), progress)?);
     }
-    match Builder::create(&folder.output) {
-        Ok(builder) => folder.save(builder, RECOVERED, progress),
-        // A read-only place can still be looked at.
-        Err(_) => Ok(folder.build(Builder::temporary()?, RECOVERED, progress)?),
+    match folder.is_ours().then(|| Builder::create(&folder.output)) {
+        Some(Ok(builder)) => folder.save(builder, RECOVERED, progress),
+        // A read-only place, or someone else's journal, can still be looked at.
+        _ => Ok(folder.build(Builder::temporary()?, RECOVERED, progress)?),
     }
 }
 
@@ -74,13 +77,17 @@ impl Folder {
         &self.path
     }
 
+    fn is_ours(&self) -> bool {
+        privacy::is_own_folder(&self.path)
+    }
+
     /// Makes the folder, private to the user. An interrupted recording that is in the way is saved first, under
     /// the name that is returned.
     pub fn create(&self) -> Result<Option<PathBuf>> {
         let mut rescued = None;
         if self.writers() > 0 {
             return Err(Error::InUse(self.output.clone()));
-        } else if has_journal(&self.output) {
+        } else if self.is_ours() && has_journal(&self.output) {
             let mut names = (1..).map(|number| self.output.with_extension(format!("recovered-{number}.kscope")));
             let name = names.find(|name| !name.exists()).unwrap_or_default();
             self.save(Builder::create(&name)?, RECOVERED, &Progress::default())?;
@@ -139,7 +146,7 @@ impl Folder {
     /// Renames first: half a journal must never be taken for a recording and built over the whole trace.
     pub fn remove(&self) {
         let discarded = self.path.with_added_extension(format!("{}.old", std::process::id()));
-        if self.path.is_symlink() || !self.path.is_dir() || fs::rename(&self.path, &discarded).is_err() {
+        if !self.is_ours() || fs::rename(&self.path, &discarded).is_err() {
             return;
         }
         let files = fs::read_dir(&discarded).into_iter().flatten().flatten().map(|entry| entry.path());

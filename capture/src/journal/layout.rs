@@ -17,6 +17,8 @@ pub const EXTENSION: &str = "journal";
 pub const FOLDER_VARIABLE: &str = "KERNSCOPE_JOURNAL";
 /// `1` if the cycle counter is steady and the same on every core.
 pub const CYCLES_VARIABLE: &str = "KERNSCOPE_CYCLE_CLOCK";
+/// The collector, for `kernscope.h` and the marking API to load.
+pub const INJECTION_VARIABLE: &str = "KERNSCOPE_INJECTION";
 /// The CUPTI library to load where the program has none.
 pub const CUPTI_VARIABLE: &str = "KERNSCOPE_CUPTI";
 
@@ -176,7 +178,7 @@ records! {
     Argument = 25 { value_type, bits, id0, id1, id2 }
     /// Sends the thread's later tasks to the track that the text names, or with no text back to its own.
     SetTrack = 26 {}
-    /// The number that comes with the thread's next task or marker.
+    /// An argument of the thread's next task or marker. Texts: as for `Argument`, or none for NVTX's payload.
     NextPayload = 27 { value_type, bits }
 
     /// The name is the counter's number, here and in the next three.
@@ -214,6 +216,7 @@ pub mod value {
     pub const F64: u64 = 2;
     pub const TEXT: u64 = 3;
     pub const JSON: u64 = 4;
+    pub const BOOL: u64 = 5;
 }
 
 /// Values of `DefineCounter::meaning`.

@@ -4,4 +4,19 @@ mod clocks;
 pub mod folder;
 pub mod layout;
 mod reader;
-mod replay;
+pub mod replay;
+
+use kernscope_formats::Number;
+
+use self::layout::value;
+pub use self::reader::JournalFile;
+
+/// A number as a record holds it: its [`value`] type and its bits.
+#[inline]
+pub fn encode(number: Number) -> (u64, u64) {
+    match number {
+        Number::U64(number) => (value::U64, number),
+        Number::I64(number) => (value::I64, number as u64),
+        Number::F64(number) => (value::F64, number.to_bits()),
+    }
+}

@@ -34,7 +34,7 @@ pub struct JournalFile {
     pub header: FileHeader,
     /// Each writer's chunks in order, with their offsets.
     pub writers: Vec<Vec<(ChunkHeader, usize)>>,
-    /// Blocks that were neither free nor a chunk.
+    /// Blocks that were cut off, or were neither free nor a chunk.
     pub damaged_blocks: u64,
 }
 
@@ -50,9 +50,13 @@ impl JournalFile {
                 format!("it has journal version {}, and this kernscope reads up to {VERSION}", file_header.version);
             return Err(Error::unsupported(path, cause));
         }
-        let (mut writers, mut damaged_blocks, mut at) = (BTreeMap::<u32, Vec<_>>::new(), 0, BLOCK);
+        // A file grows by whole blocks.
+        let is_whole_blocks = map.len().is_multiple_of(BLOCK);
+        let (mut writers, mut damaged_blocks, mut at) =
+            (BTreeMap::<u32, Vec<_>>::new(), (!is_whole_blocks).into(), BLOCK);
         while let Some(mut chunk) = map.get(at..).and_then(header::<ChunkHeader>) {
             if chunk.magic == CHUNK_MAGIC && chunk.bytes > 0 && chunk.bytes.is_multiple_of(BLOCK as u64) {
+                damaged_blocks += u64::from(chunk.bytes > (map.len() - at) as u64 && is_whole_blocks);
                 chunk.bytes = chunk.bytes.min((map.len() - at) as u64);
                 writers.entry(chunk.writer).or_default().push((chunk, at));
                 at += chunk.bytes as usize;

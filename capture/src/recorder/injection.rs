@@ -11,7 +11,8 @@ use tempfile::TempDir;
 
 use crate::demo::opencl::has_layers;
 use crate::journal::folder::COLLECTOR_NAME;
-use crate::journal::layout::{CUPTI_VARIABLE, CYCLES_VARIABLE, FOLDER_VARIABLE};
+use crate::journal::layout::{CUPTI_VARIABLE, CYCLES_VARIABLE, FOLDER_VARIABLE, INJECTION_VARIABLE};
+use crate::privacy::{can_be_swapped, private_folder_in};
 use crate::{Error, Result};
 
 const COLLECTOR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libkernscope_collector.so"));
@@ -33,7 +34,7 @@ impl Injection {
             .env("OPENCL_LAYERS", layers)
             .env(FOLDER_VARIABLE, journal)
             .env(CYCLES_VARIABLE, u8::from(steady_cycles).to_string());
-        for variable in ["INTEL_LIBITTNOTIFY64", "CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"] {
+        for variable in ["INTEL_LIBITTNOTIFY64", "CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH", INJECTION_VARIABLE] {
             command.env(variable, &collector);
         }
         command.envs(cupti.map(|path| (CUPTI_VARIABLE, path)));
@@ -41,17 +42,17 @@ impl Injection {
     }
 }
 
-/// The journal's folder is tried first, since it is private and outlives a killed recorder.
+/// The journal's folder is tried first, since it outlives a killed recorder, unless another user could put a
+/// folder with their own library in its place.
 fn unpack(journal: &Path) -> Result<(PathBuf, Option<TempDir>)> {
     let chosen = env::var_os(FOLDER_OVERRIDE).map(PathBuf::from);
-    if let Some(collector) = chosen.is_none().then(|| write_loadable(journal).ok()).flatten() {
+    if let Some(collector) =
+        (chosen.is_none() && !can_be_swapped(journal)).then(|| write_loadable(journal).ok()).flatten()
+    {
         return Ok((collector, None));
     }
     let parent = chosen.unwrap_or_else(env::temp_dir);
-    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-    let folder = std::path::absolute(&parent)
-        .and_then(|parent| tempfile::Builder::new().prefix("kernscope-").permissions(private).tempdir_in(parent));
-    let unpacked = folder.and_then(|folder| Ok((write_loadable(folder.path())?, Some(folder))));
+    let unpacked = private_folder_in(&parent).and_then(|folder| Ok((write_loadable(folder.path())?, Some(folder))));
     unpacked.map_err(Error::io("unpack the collector in", &parent))
 }
 

@@ -33,7 +33,12 @@ pub struct Offer {
 }
 
 impl Offer {
-    fn new(name: &str, group: &str, unit: &str, meaning: Meaning, description: &str) -> Self {
+    /// Whether its values are whole numbers: counts are, unless they are averaged over the GPU's units.
+    pub fn is_integer(&self) -> bool {
+        self.meaning == Meaning::Count && !self.name.ends_with(".avg")
+    }
+
+    pub(crate) fn new(name: &str, group: &str, unit: &str, meaning: Meaning, description: &str) -> Self {
         Self { name: name.into(), group: group.into(), unit: unit.into(), description: description.into(), meaning }
     }
 }
@@ -52,6 +57,15 @@ pub fn offered_counters(chip: Option<&str>) -> Result<Vec<Offer>> {
 pub fn planned_counters(chip: &str, requested: Option<&[String]>) -> Result<Vec<Offer>> {
     nvidia::plan_for_chip(chip, requested).map_err(Error::Counters)
 }
+
+/// Those of `names` that must be asked for. The others are sampled in every run.
+pub fn chosen_by_name(names: &[String]) -> Vec<String> {
+    let always = [host::offers().into(), nvidia::board_offers()].concat();
+    names.iter().filter(|name| always.iter().all(|offer| offer.name != **name)).cloned().collect()
+}
+
+/// Samplers that are ready, and what was refused.
+type Prepared = (Vec<Box<dyn Sampler>>, Vec<Warning>);
 
 /// A source of counters.
 pub trait Sampler: Send {
@@ -103,18 +117,27 @@ impl Samplers {
     /// Gets every source ready. It must be called on the thread that starts the program, which inherits perf's
     /// counters from it. Also returns what was refused.
     pub fn prepare(options: &Options, cupti: &[PathBuf], sink: &Sink) -> Result<(Self, Vec<Warning>)> {
-        let (mut samplers, notes) = nvidia::prepare(options, cupti, sink)?;
+        let (mut samplers, notes) = Self::sources(options, cupti, sink)?;
         notes.iter().for_each(|note| sink.problem(&note.code, note.count, &note.message));
-        samplers.push(Box::new(host::Host));
         samplers.extend(perf::Perf::open().map(|perf| Box::new(perf) as Box<dyn Sampler>));
+        Ok((Self::spawn(samplers, sink), notes))
+    }
 
+    /// The sources that can sample any process, the present one too, and what was refused.
+    pub fn sources(options: &Options, cupti: &[PathBuf], sink: &Sink) -> Result<Prepared> {
+        let (mut samplers, notes) = nvidia::prepare(options, cupti, sink)?;
+        samplers.push(Box::new(host::Host));
+        Ok((samplers, notes))
+    }
+
+    pub fn spawn(samplers: Vec<Box<dyn Sampler>>, sink: &Sink) -> Self {
         let run = Arc::new(Run::default());
         let spawn = |sampler: Box<dyn Sampler>| {
             let (run, journal): (_, Arc<Journal>) = (run.clone(), sink.journal());
             std::thread::spawn(move || sampler.sample(&run, &Sink::new(journal)))
         };
         let threads = samplers.into_iter().map(spawn).collect();
-        Ok((Self { run, threads }, notes))
+        Self { run, threads }
     }
 
     pub fn program_started(&self, pid: u32) {

@@ -8,6 +8,7 @@ use super::Offer;
 use crate::collector::file::Journal;
 use crate::collector::writer::Writer;
 use crate::collector::{clock, process};
+use crate::journal::encode;
 use crate::journal::layout::*;
 
 #[derive(Clone, Copy)]
@@ -16,14 +17,6 @@ pub struct CounterNumber(Subject);
 pub struct Sink {
     journal: Arc<Journal>,
     writer: Writer<Arc<Journal>>,
-}
-
-fn encode(number: Number) -> (u64, u64) {
-    match number {
-        Number::U64(number) => (value::U64, number),
-        Number::I64(number) => (value::I64, number as u64),
-        Number::F64(number) => (value::F64, number.to_bits()),
-    }
 }
 
 impl Sink {

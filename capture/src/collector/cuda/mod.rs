@@ -4,23 +4,23 @@ pub mod activity;
 mod buffers;
 pub mod devices;
 mod library;
+mod sizing;
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use self::activity::{Activity, Name};
 use self::buffers::Buffers;
 use self::library::Cupti;
+use self::sizing::Sizing;
 use super::sys::{self, c_bytes};
 use super::{contained, lock, process};
 use crate::journal::layout::{DefineDevice, Subject, about};
 
-/// CUPTI hands over only buffers in which every record is complete, so both bound what a killed program loses.
+/// With the size of the buffers, it bounds what a killed program loses.
 const FLUSH_PERIOD: Duration = Duration::from_millis(200);
-const BUFFER_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=256 << 10;
 const FORCED: u32 = 1;
 
 struct Tracer {
@@ -31,8 +31,7 @@ struct Tracer {
     stopped: Mutex<bool>,
     devices: OnceLock<()>,
     buffers: Buffers,
-    delivered: AtomicUsize,
-    buffer_bytes: AtomicUsize,
+    sizing: Sizing,
 }
 
 static TRACER: OnceLock<Tracer> = OnceLock::new();
@@ -58,8 +57,7 @@ fn start() -> Result<(), library::Failure> {
         stopped: Mutex::default(),
         devices: OnceLock::new(),
         buffers: Buffers::default(),
-        delivered: AtomicUsize::new(0),
-        buffer_bytes: AtomicUsize::new(*BUFFER_BYTES.start()),
+        sizing: Sizing::default(),
     };
     let tracer = TRACER.get_or_init(|| tracer);
     tracer.cupti.enable(buffer_requested, buffer_completed)?;
@@ -99,9 +97,7 @@ impl Tracer {
             self.devices.get_or_init(|| devices.iter().enumerate().for_each(define_device));
         }
         self.cupti.flush(flags);
-        // Buffers are sized to fill in a fraction of a period, so that one unfinished kernel holds back little.
-        let bytes = (self.delivered.swap(0, Ordering::Relaxed) / 4).clamp(*BUFFER_BYTES.start(), *BUFFER_BYTES.end());
-        self.buffer_bytes.store(bytes.next_power_of_two(), Ordering::Relaxed);
+        self.sizing.next_period();
     }
 
     fn name(&self, text: &[u8]) -> u32 {
@@ -138,7 +134,7 @@ fn define_device((ordinal, device): (usize, &devices::Description)) {
 
 extern "C" fn buffer_requested(buffer: &mut *mut u64, bytes: &mut usize, max_records: &mut usize) {
     let Some(tracer) = TRACER.get() else { return };
-    let size = tracer.buffer_bytes.load(Ordering::Relaxed);
+    let size = tracer.sizing.next_buffer();
     (*buffer, *bytes, *max_records) = (tracer.buffers.take(size), size, 0);
 }
 
@@ -147,7 +143,7 @@ unsafe extern "C" fn buffer_completed(context: usize, stream: u32, buffer: *mut 
     // SAFETY: this is a buffer from `buffer_requested`, with its size, and CUPTI is done with it.
     let words = unsafe { std::slice::from_raw_parts_mut(buffer, bytes / 8) };
     contained(|| {
-        tracer.delivered.fetch_add(valid, Ordering::Relaxed);
+        tracer.sizing.count_delivered(valid);
         tracer.cupti.records(words, valid).filter_map(Activity::decode).for_each(|activity| tracer.record(activity));
         match tracer.cupti.dropped(context, stream) {
             0 => {}

@@ -8,7 +8,10 @@ use crate::journal::layout::*;
 use crate::journal::reader::Event;
 
 #[derive(Default)]
-pub(super) struct Counters(HashMap<u32, CounterId>);
+pub(super) struct Counters {
+    by_number: HashMap<u32, CounterId>,
+    by_name: HashMap<String, Vec<CounterId>>,
+}
 
 impl Counters {
     #[inline]
@@ -44,12 +47,17 @@ impl Counters {
 
     #[inline]
     fn find(&mut self, process: &mut Process<'_>, number: u32) -> Option<CounterId> {
-        if let Some(&known) = self.0.get(&number) {
+        if let Some(&known) = self.by_number.get(&number) {
             return Some(known);
         }
         let mut counter = process.definitions.counters.get(&number)?.clone();
         // The recorder uses no API, and its counters belong to the whole run.
         counter.track = (!process.definitions.apis.is_empty()).then(|| process.process_track());
-        Some(*self.0.entry(number).or_insert(process.builder.counter(counter)))
+        // Each pass of a reading session defines its counters afresh.
+        let namesakes = self.by_name.entry(counter.name.clone()).or_default();
+        let is_same = |id: &CounterId| counter.track.is_none() && *process.builder.counter_mut(*id) == counter;
+        let id = namesakes.iter().copied().find(is_same).unwrap_or_else(|| process.builder.counter(counter));
+        namesakes.push(id);
+        Some(*self.by_number.entry(number).or_insert(id))
     }
 }

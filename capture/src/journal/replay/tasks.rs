@@ -1,7 +1,7 @@
 //! Pairs the beginnings and ends of tasks, and places markers and frames.
 
 use foldhash::HashMap;
-use kernscope_formats::{Args, Kind, Label, LabelId, Nanos, Number, OpenSpan, Scope, StrId, TimeRange, TrackId, Value};
+use kernscope_formats::{Args, Kind, Label, LabelId, Nanos, OpenSpan, Scope, StrId, TimeRange, TrackId, Value};
 
 use super::{Process, number};
 use crate::journal::layout::*;
@@ -24,7 +24,8 @@ struct Thread {
     /// Events that have started, and are instants unless they end.
     events: HashMap<u64, (TrackId, StrId, Nanos)>,
     other_track: Option<TrackId>,
-    payload: Option<Number>,
+    /// For its next task or marker.
+    pending: Args,
 }
 
 pub(super) struct Tasks {
@@ -108,14 +109,16 @@ impl Tasks {
                 let scope = [Scope::Thread, Scope::Process, Scope::Global, Scope::Task].get(scope as usize).copied();
                 let label = describe(process, event, Kind::Marker).with_scope(scope.unwrap_or_default());
                 let (label, time, args) =
-                    (process.builder.label(label), process.place(time), self.take_payload(process, writer));
+                    (process.builder.label(label), process.place(time), self.take_pending(writer));
                 if let Some(track) = self.track(process, writer) {
                     process.builder.span(track, label, TimeRange::instant(time), &args);
                 }
             }
             Record::Argument(argument) => self.annotate(process, event, argument),
-            Record::NextPayload(payload) => {
-                self.threads[writer].payload = Some(number(payload.value_type, payload.bits))
+            Record::NextPayload(NextPayload { value_type, bits }) => {
+                let key = if event.texts.is_empty() { "payload".into() } else { event.texts.get(0) };
+                let key = process.builder.intern(&key);
+                self.threads[writer].pending.push(key, decode(value_type, bits, &event.texts.get(1)));
             }
             Record::SetTrack(_) => {
                 let name = event.texts.get(0);
@@ -140,12 +143,8 @@ impl Tasks {
     }
 
     #[inline]
-    fn take_payload(&mut self, process: &mut Process<'_>, writer: usize) -> Args {
-        let mut args = Args::NONE;
-        if let Some(payload) = self.threads[writer].payload.take() {
-            args.push(process.builder.intern("payload"), payload);
-        }
-        args
+    fn take_pending(&mut self, writer: usize) -> Args {
+        std::mem::take(&mut self.threads[writer].pending)
     }
 
     #[inline]
@@ -164,7 +163,7 @@ impl Tasks {
         time: u64,
         id: Id,
     ) -> Open {
-        let args = self.take_payload(process, event.writer);
+        let args = self.take_pending(event.writer);
         let span = track.filter(|_| event.subject.name != HIDDEN).map(|track| {
             let (label, start) = (self.label(process, event, kind), process.place(time));
             process.builder.open(track, label, start, args)
@@ -188,12 +187,7 @@ impl Tasks {
                 .builder
                 .warn("metadata_without_task", 1, || format!("metadata such as `{key}` came with no open task"));
         };
-        let value = match argument.value_type {
-            value::TEXT => Value::Text(&text),
-            value::JSON => Value::Json(&text),
-            value_type => number(value_type, argument.bits).into(),
-        };
-        let key = process.builder.intern(&key);
+        let (key, value) = (process.builder.intern(&key), decode(argument.value_type, argument.bits, &text));
         open.span.iter().for_each(|span| process.builder.annotate(span, Args::default().push(key, value)));
     }
 
@@ -209,6 +203,15 @@ impl Tasks {
             self.threads[writer].events.drain().for_each(|(_, unended)| place_event(process, unended, None));
         }
         abandon(process, self.keyed.into_values().flatten());
+    }
+}
+
+fn decode(value_type: u64, bits: u64, text: &str) -> Value<'_> {
+    match value_type {
+        value::TEXT => Value::Text(text),
+        value::JSON => Value::Json(text),
+        value::BOOL => Value::Bool(bits != 0),
+        _ => number(value_type, bits).into(),
     }
 }
 

@@ -12,9 +12,10 @@ use kernscope_formats::Warning;
 
 use self::cupti::{Cupti, Failure};
 pub use self::locate::find_cupti;
+pub use self::nvml::offers as board_offers;
 use self::plan::Planner;
 use self::pm::PmSampler;
-use super::{Offer, Sampler, Sink};
+use super::{Offer, Prepared, Sink};
 use crate::collector::cuda::devices::{Description, Driver};
 use crate::{Error, Options, Result};
 
@@ -51,7 +52,14 @@ pub fn probe(libraries: &[PathBuf]) -> Result<usize, String> {
     sampler.map(|sampler| sampler.counter_count()).map_err(|failure| failure.to_string())
 }
 
-type Prepared = (Vec<Box<dyn Sampler>>, Vec<Warning>);
+/// Why one pass cannot hold `counters` on the first GPU, if it cannot.
+pub fn check_pass(counters: &[String]) -> Result<(), String> {
+    if counters.is_empty() || devices().is_empty() {
+        return Ok(());
+    }
+    let plan = Cupti::load(&find_cupti(None)).and_then(|cupti| Planner::for_device(cupti, 0)?.plan(Some(counters)));
+    plan.map(drop).map_err(|failure| failure.to_string())
+}
 
 /// Gets each GPU's samplers ready. Counters that were asked for by name and cannot be sampled are an error;
 /// anything else that is refused is a warning, and the run goes on without it.

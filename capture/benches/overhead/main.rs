@@ -1,0 +1,98 @@
+//! What a span costs the traced thread, beside Tracy, puffin and two bare reads of the cycle counter.
+//!
+//! It records itself: `cargo bench -p kernscope-capture --bench overhead`.
+
+mod peers;
+
+use std::hint::black_box;
+use std::sync::Barrier;
+use std::time::Duration;
+
+use kernscope_capture::demo::itt::{Domain, Name};
+use kernscope_capture::{Options, Recording, mark, task};
+use kernscope_formats::Progress;
+
+/// Spans in a row on each thread, threads, and rounds. A burst fits in the chunks that are kept ready; a flood needs
+/// new pages as fast as the system can zero them.
+const CASES: [(u32, usize, usize); 4] = [(200_000, 1, 21), (200_000, 2, 21), (2_000_000, 1, 5), (2_000_000, 2, 5)];
+/// Lets each tracer's own threads catch up before the next is timed.
+const PAUSE: Duration = Duration::from_millis(60);
+
+#[allow(unsafe_code)]
+fn thread_nanos() -> f64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call writes only to `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
+}
+
+#[allow(unsafe_code)]
+#[inline(always)]
+fn read_clock() -> impl Sized {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: reading the counter has no effects.
+    return unsafe { std::arch::x86_64::_rdtsc() };
+    #[cfg(not(target_arch = "x86_64"))]
+    std::time::Instant::now()
+}
+
+/// CPU nanoseconds for one `span`, while the other threads run theirs.
+fn cost(spans: u32, together: &Barrier, span: impl Fn()) -> f64 {
+    std::thread::sleep(PAUSE);
+    together.wait();
+    let start = thread_nanos();
+    (0..spans).for_each(|_| span());
+    (thread_nanos() - start) / f64::from(spans)
+}
+
+fn round(spans: u32, together: &Barrier) -> [f64; 5] {
+    let (domain, name) = (Domain::new(c"benchmark"), Name::new(c"span"));
+    [
+        cost(spans, together, || _ = black_box((read_clock(), read_clock()))),
+        cost(spans, together, || drop(task!("span"))),
+        cost(spans, together, || domain.named_task(name, || ())),
+        cost(spans, together, peers::tracy_span),
+        peers::in_puffin_frame(|| cost(spans, together, peers::puffin_span)),
+    ]
+}
+
+fn median(mut costs: Vec<f64>) -> f64 {
+    costs.sort_by(f64::total_cmp);
+    costs[costs.len() / 2]
+}
+
+fn measure() {
+    peers::start();
+    println!("CPU time on the traced threads over two reads, median of interleaved rounds. The target is 1.25");
+    for (spans, threads, count) in CASES {
+        let together = Barrier::new(threads);
+        let rounds: Vec<[f64; 5]> = std::thread::scope(|scope| {
+            let run = || Vec::from_iter((0..count).map(|_| round(spans, &together)));
+            let threads = Vec::from_iter((0..threads).map(|_| scope.spawn(run)));
+            threads.into_iter().flat_map(|thread| thread.join().expect("a round panicked")).collect()
+        });
+        let floor = median(rounds.iter().map(|round| round[0]).collect());
+        let [ours, itt, tracy, puffin] =
+            [1, 2, 3, 4].map(|column| median(rounds.iter().map(|round| round[column] / round[0]).collect()));
+        println!(
+            "{spans:7} in a row, {threads} at once: two reads {floor:.1} ns; task! {ours:.2}, ITT {itt:.2}, Tracy {tracy:.2}, puffin {puffin:.2}"
+        );
+    }
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    if mark::is_recording() {
+        measure();
+        return Ok(());
+    }
+    println!("with no recorder: {:.2} ns a span", cost(100_000_000, &Barrier::new(1), || drop(task!("span"))));
+    let (folder, port) = (tempfile::tempdir()?, peers::receive_from_tracy()?);
+    let command = ["env".into(), format!("TRACY_PORT={port}").into(), std::env::current_exe()?];
+    let mut options = Options::new(command, folder.path().join("benchmark.kscope"));
+    options.counters = Some(Vec::new());
+    let trace = Recording::start(&options)?.finish(&Progress::default())?.trace;
+    let expected: usize = CASES.iter().map(|&(spans, threads, rounds)| 2 * spans as usize * threads * rounds).sum();
+    let spans = trace.span_count();
+    println!("{spans} of {expected} spans kept, at {:.1} bytes each", trace.byte_len() as f64 / spans as f64);
+    Ok(())
+}

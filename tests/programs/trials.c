@@ -1,0 +1,127 @@
+/* What programs do to a tracer. The first argument names the trial. */
+#define _GNU_SOURCE
+#include "kernscope.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static kernscope_name done;
+static pthread_barrier_t all_alive;
+static volatile long handled;
+static volatile int is_forking = 1;
+
+static void tasks(long count) {
+    while (count--) {
+        kernscope_task_begin_named(done);
+        kernscope_task_end();
+    }
+}
+
+/* The file `progress` holds the process id and how many tasks have ended, and outlives a kill. */
+static int counted(long count) {
+    int file = open("progress", O_RDWR);
+    volatile long *progress = mmap(NULL, 16, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    progress[0] = getpid();
+    for (long ended = 1; ended <= count; ended++) {
+        tasks(1);
+        progress[1] = ended;
+    }
+    return 0;
+}
+
+static void *live_together(void *unused) {
+    tasks(50);
+    pthread_barrier_wait(&all_alive);
+    tasks(50);
+    return unused;
+}
+
+static int threads(long count) {
+    pthread_t *all = calloc(count, sizeof *all);
+    pthread_barrier_init(&all_alive, NULL, count);
+    for (long at = 0; at < count; at++)
+        if (pthread_create(&all[at], NULL, live_together, NULL)) return 1;
+    for (long at = 0; at < count; at++) pthread_join(all[at], NULL);
+    return 0;
+}
+
+/* Holds the collector's locks as often as it can, to be caught holding them by a fork. */
+static void *register_names(void *unused) {
+    while (is_forking) kernscope_name_create("again");
+    return unused;
+}
+
+/* Every tenth child runs a new program, and the rest are forks. */
+static int children(long count, char *self) {
+    pthread_t other;
+    int status = 0;
+    KERNSCOPE_SCOPE("parent");
+    pthread_create(&other, NULL, register_names, NULL);
+    for (long child = 0; child < count && status == 0; child++) {
+        if (fork() == 0) {
+            if (child % 10 == 0) execl(self, self, "tasks", "3", NULL);
+            kernscope_name_create("in the child");
+            tasks(3);
+            _exit(0);
+        }
+        wait(&status);
+    }
+    is_forking = 0;
+    pthread_join(other, NULL);
+    return status != 0;
+}
+
+void plug_in(void) { KERNSCOPE_SCOPE("plugged in"); }
+
+/* Closes a library that has marks, and the collector itself more often than it was opened here. */
+static int unloading(long count) {
+    while (count--) {
+        void *library = dlopen("./plug_in.so", RTLD_NOW | RTLD_DEEPBIND);
+        void *collector = dlopen(getenv("KERNSCOPE_INJECTION"), RTLD_NOW | RTLD_NOLOAD);
+        if (!library || !collector) return 1;
+        ((void (*)(void))dlsym(library, "plug_in"))();
+        dlclose(library), dlclose(collector), dlclose(collector), dlclose(collector);
+        tasks(1);
+    }
+    return 0;
+}
+
+static void on_alarm(int signal) {
+    (void)signal;
+    kernscope_marker("signal");
+    handled++;
+}
+
+/* Prints how many tasks it ran while waiting for `count` signals, and how many signals came. */
+static int signals(long count) {
+    struct itimerval often = {{0, 50}, {0, 50}}, never = {{0, 0}, {0, 0}};
+    long ran = 0;
+    signal(SIGALRM, on_alarm);
+    setitimer(ITIMER_REAL, &often, NULL);
+    for (errno = EDOM; handled < count; ran++) tasks(1);
+    setitimer(ITIMER_REAL, &never, NULL);
+    printf("%ld %ld\n", ran, handled);
+    return errno != EDOM;
+}
+
+int main(int argc, char **argv) {
+    long count = argc > 2 ? atol(argv[2]) : 0;
+    done = kernscope_name_create("done");
+    if (!strcmp(argv[1], "counted")) return counted(count);
+    if (!strcmp(argv[1], "threads")) return threads(count);
+    if (!strcmp(argv[1], "children")) return children(count, argv[0]);
+    if (!strcmp(argv[1], "unloading")) return unloading(count);
+    if (!strcmp(argv[1], "signals")) return signals(count);
+    tasks(count);
+    return 0;
+}

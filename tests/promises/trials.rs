@@ -1,0 +1,74 @@
+//! What programs and machines do to a tracer harms neither the program nor its events.
+
+use serde_json::Value;
+
+use crate::*;
+
+/// Records one trial, and gives what it printed and the report by task.
+fn trial(name: &str, count: &str) -> (Scratch, String, Value) {
+    let here = with_trials();
+    let printed = here.record(&["timeout", "-s", "KILL", "300", "./trials", name, count]).ok().out;
+    let report = here.json(&["report", "run.kscope", "--by", "task"]);
+    (here, printed, report)
+}
+
+fn dropped(report: &Value) -> u64 {
+    let warnings = report["warnings"].as_array().unwrap().iter();
+    warnings
+        .filter(|warning| warning["code"] == "events_dropped")
+        .map(|warning| warning["count"].as_u64().unwrap())
+        .sum()
+}
+
+#[track_caller]
+fn assert_whole(report: &Value, counts: &[(&str, u64)]) {
+    counts.iter().for_each(|&(name, count)| assert_eq!(row(report, name)["count"], count, "{name}"));
+    assert_eq!(warning_codes(report), [""; 0]);
+}
+
+#[test]
+fn a_thousand_threads_at_once() {
+    assert_whole(&trial("threads", "1000").2, &[("done", 100_000)]);
+}
+
+#[test]
+fn a_thousand_children_forked_while_another_thread_records() {
+    assert_whole(&trial("children", "1000").2, &[("done", 3000), ("parent", 1)]);
+}
+
+#[test]
+fn libraries_that_are_closed() {
+    assert_whole(&trial("unloading", "100").2, &[("done", 100), ("plugged in", 100)]);
+}
+
+#[test]
+fn a_signal_during_an_event_costs_only_its_own_event_which_is_counted() {
+    let (here, printed, report) = trial("signals", "400");
+    let [tasks, signals] = printed.split_whitespace().map(|word| word.parse().unwrap()).collect::<Vec<u64>>()[..]
+    else {
+        panic!("{printed}")
+    };
+    let markers = here.json(&["report", "run.kscope", "--by", "marker"]);
+    assert_eq!((&row(&report, "done")["count"], &row(&report, "done")["unfinished"]), (&tasks.into(), &0.into()));
+    assert!(dropped(&report) > 0, "no signal met an event");
+    assert_eq!(row(&markers, "signal")["count"].as_u64().unwrap() + dropped(&report), signals);
+}
+
+#[test]
+#[ignore = "mounts a small file system, which needs root or user namespaces"]
+fn a_full_disk_costs_only_later_events_which_are_counted() {
+    let here = with_trials();
+    let script = format!(
+        "mkdir disk && mount -t tmpfs -o size=3m none disk || exit
+         {KERNSCOPE} record --counters none -o disk/run.kscope -- sh -c './trials tasks 200000; echo $?'
+         cp -r disk/. ."
+    );
+    let recorded = output(&mut here.program("unshare", &["--map-root-user", "--mount", "sh", "-c", &script])).ok();
+    assert!(recorded.out == "0\n" && recorded.err.contains("No space left"), "{}", recorded.err);
+    assert!(!here.path("run.kscope").exists());
+
+    let report = here.json(&["report", "run.kscope", "--by", "task"]);
+    let [begun, unfinished] = ["count", "unfinished"].map(|key| row(&report, "done")[key].as_u64().unwrap());
+    assert!(begun > 30_000 && dropped(&report) > 0);
+    assert_eq!(2 * begun - unfinished + dropped(&report), 400_000, "every event is kept or counted");
+}
