@@ -3,26 +3,26 @@
 python3 overhead.py KERNSCOPE    in an empty folder; needs g++, the CUDA toolkit, PyTorch and 60 GiB of GPU memory
 
 A step varies more from minute to minute, and from process to process, than tracing costs. So three processes of each
-kind stay alive and take short turns in a random order. The recorder is paused while the others have their turns, so
-that it cannot slow them; it then loses samples, and catches up during its own.
+kind stay alive and take short turns in a random order. Counters are sampled for the whole GPU, and must not slow the
+bare step, so a second recorder samples them during the `recorded` turns only. `traced` is without it.
 """
 
+import contextlib
 import os
 import random
 import runpy
-import signal
 import statistics
 import subprocess
 import sys
-import time
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-KINDS = ("bare", "cupti", "recorded")
+KINDS = ("bare", "cupti", "traced")
 COPIES = 3
 STEPS_IN_A_TURN = 8
-SECONDS = 50
+ROUNDS = 14
 CORES = {2, 3, 4, 5}
 
 
@@ -48,24 +48,36 @@ def build_least_tracer() -> Path:
     return Path("least_tracer.so").resolve()
 
 
+@contextlib.contextmanager
+def sampling(kernscope: str) -> Iterator[None]:
+    command = [kernscope, "record", "-o", "sampled.kscope", "--", "sh", "-c", "echo; cat"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as sampler:
+        assert sampler.stdout and sampler.stdout.readline(), "the sampler did not start"
+        yield
+
+
 def measure(kernscope: str) -> dict[str, list[float]]:
     workers = [(kind, f"{kind}{copy}") for kind in KINDS for copy in range(COPIES)]
     for _, pipe in workers:
         os.mkfifo(f"{pipe}.in")
         os.mkfifo(f"{pipe}.out")
     others = [start("bare", ""), start("cupti", f"env CUDA_INJECTION64_PATH={build_least_tracer()}")]
-    recorder = start("recorded", f"{kernscope} record -o overhead.kscope --")
-    pipes = [(kind, Path(f"{pipe}.in").open("w"), Path(f"{pipe}.out").open()) for kind, pipe in workers]  # noqa: SIM115
+    recorder = start("traced", f"{kernscope} record -o traced.kscope --counters none --")
+    pipes = [(kind, Path(f"{pipe}.in").open("w"), Path(f"{pipe}.out").open()) for kind, pipe in workers]
 
     steps: dict[str, list[float]] = defaultdict(list)
-    deadline = time.monotonic() + SECONDS
-    while time.monotonic() < deadline:
-        for kind, turns, results in random.sample(pipes, len(pipes)):
-            recorder.send_signal(signal.SIGCONT if kind == "recorded" else signal.SIGSTOP)
-            print(file=turns, flush=True)
-            steps[kind].append(float(results.readline()))
 
-    recorder.send_signal(signal.SIGCONT)
+    def give_turns(labels: dict[str, str]) -> None:
+        for kind, turns, results in random.sample(pipes, len(pipes)):
+            if kind in labels:
+                print(file=turns, flush=True)
+                steps[labels[kind]].append(float(results.readline()))
+
+    for _ in range(ROUNDS):
+        give_turns({kind: kind for kind in KINDS})
+        with sampling(kernscope):
+            give_turns({"traced": "recorded"})
+
     for _, turns, _ in pipes:
         turns.close()
     for process in (recorder, *others):
@@ -76,7 +88,7 @@ def measure(kernscope: str) -> dict[str, list[float]]:
 def main() -> None:
     steps = measure(sys.argv[1])
     bare = statistics.median(steps["bare"])
-    for kind in KINDS:
+    for kind in (*KINDS, "recorded"):
         low, median, high = (1e3 * seconds for seconds in statistics.quantiles(steps[kind]))
         turns = f"quartiles {low:.2f} and {high:.2f} over {len(steps[kind])} turns"
         print(f"{kind:9} {median:.2f} ms, {median / bare / 1e3:.3f} x bare; {turns}")

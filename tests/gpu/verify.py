@@ -106,7 +106,9 @@ def reading() -> None:
     capture, library = Path(__file__).parents[2] / "capture", Path(KERNSCOPE).parent
     link = f"-L {library} -lkernscope_capture -Xlinker -rpath={library.resolve()}"
     shell(f"nvcc -O2 -arch=native -I {capture}/include {capture}/examples/read.cu {link} -o read")
-    local = [f"l1tex__t_bytes_pipe_lsu_mem_local_op_{access}" for access in ("ld", "st", "ld_lookup_hit", "st_lookup_hit")]
+    local = [
+        f"l1tex__t_bytes_pipe_lsu_mem_local_op_{access}" for access in ("ld", "st", "ld_lookup_hit", "st_lookup_hit")
+    ]
     print(shell(f"./read read.kscope dram__bytes_read dram__bytes_write l1tex__t_bytes {' '.join(local)}"))
 
 
