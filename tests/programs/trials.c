@@ -96,6 +96,24 @@ static int unloading(long count) {
     return 0;
 }
 
+static int pauses(long names) {
+    kernscope_name name = kernscope_name_create("pause");
+    tasks(1);
+    kernscope_task_begin_named(name);
+    usleep(2010000);
+    kernscope_task_end();
+    tasks(1);
+    for (long number = 0; number < names; number++) {
+        char text[32];
+        snprintf(text, sizeof text, "name %ld", number);
+        name = kernscope_name_create(text);
+    }
+    kernscope_task_begin_named(name);
+    kernscope_task_end();
+    tasks(1);
+    return 0;
+}
+
 static void on_alarm(int signal) {
     (void)signal;
     kernscope_marker("signal");
@@ -122,6 +140,7 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "children")) return children(count, argv[0]);
     if (!strcmp(argv[1], "unloading")) return unloading(count);
     if (!strcmp(argv[1], "signals")) return signals(count);
+    if (!strcmp(argv[1], "pauses")) return pauses(count);
     tasks(count);
     return 0;
 }

@@ -37,6 +37,20 @@ fn a_thousand_children_forked_while_another_thread_records() {
 }
 
 #[test]
+fn short_and_long_records_keep_one_time() {
+    let (here, _, report) = trial("pauses", "70000");
+    assert_whole(&report, &[("done", 3), ("name 69999", 1)]);
+    let events = here.dump(&["run.kscope"]);
+    let (pause, done) = (events.one("pause"), events.having("name", "done"));
+    // Two seconds of cycles, at any speed from 2.2 GHz, are more than a short record holds.
+    assert!(pause["dur_ns"].as_i64().unwrap() >= 2_000_000_000);
+    assert!(
+        [end(done[0]), start(pause), end(pause), start(done[1]), start(events.one("name 69999")), start(done[2])]
+            .is_sorted()
+    );
+}
+
+#[test]
 fn libraries_that_are_closed() {
     assert_whole(&trial("unloading", "100").2, &[("done", 100), ("plugged in", 100)]);
 }
@@ -60,7 +74,7 @@ fn a_full_disk_costs_only_later_events_which_are_counted() {
     let here = with_trials();
     let script = format!(
         "mkdir disk && mount -t tmpfs -o size=3m none disk || exit
-         {KERNSCOPE} record --counters none -o disk/run.kscope -- sh -c './trials tasks 200000; echo $?'
+         {KERNSCOPE} record --counters none -o disk/run.kscope -- sh -c './trials tasks 400000; echo $?'
          cp -r disk/. ."
     );
     let recorded = output(&mut here.program("unshare", &["--map-root-user", "--mount", "sh", "-c", &script])).ok();
@@ -70,5 +84,5 @@ fn a_full_disk_costs_only_later_events_which_are_counted() {
     let report = here.json(&["report", "run.kscope", "--by", "task"]);
     let [begun, unfinished] = ["count", "unfinished"].map(|key| row(&report, "done")[key].as_u64().unwrap());
     assert!(begun > 30_000 && dropped(&report) > 0);
-    assert_eq!(2 * begun - unfinished + dropped(&report), 400_000, "every event is kept or counted");
+    assert_eq!(2 * begun - unfinished + dropped(&report), 800_000, "every event is kept or counted");
 }

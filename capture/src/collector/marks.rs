@@ -122,11 +122,15 @@ unsafe extern "C" fn begin(name: Text) {
 }
 
 extern "C" fn begin_named(name: u32) {
-    process::write(Subject::named(name), Begin { time: clock::now() });
+    match name {
+        // A name that was never created.
+        INLINE => process::write(Subject::NONE, Begin { time: clock::now() }),
+        _ => process::with_thread(|thread| thread.writer.write_task_edge(name)),
+    }
 }
 
 extern "C" fn end() {
-    process::write(Subject::NONE, End { time: clock::now() });
+    process::with_thread(|thread| thread.writer.write_task_edge(INLINE));
 }
 
 extern "C" fn thread() -> *const ThreadState {
@@ -135,12 +139,12 @@ extern "C" fn thread() -> *const ThreadState {
 
 unsafe extern "C" fn begin_on(thread: *const ThreadState, name: u32) {
     // SAFETY: the table's contract.
-    unsafe { &*thread }.writer.write_now(Subject::named(name), |time| Begin { time });
+    unsafe { &*thread }.writer.write_task_edge(name);
 }
 
 unsafe extern "C" fn end_on(thread: *const ThreadState) {
     // SAFETY: the table's contract.
-    unsafe { &*thread }.writer.write_now(Subject::NONE, |time| End { time });
+    unsafe { &*thread }.writer.write_task_edge(INLINE);
 }
 
 unsafe extern "C" fn marker(name: Text) {

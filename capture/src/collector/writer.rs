@@ -30,6 +30,8 @@ pub struct Writer<S> {
     cursor: Cell<usize>,
     limit: Cell<usize>,
     suspended_cursor: Cell<usize>,
+    /// The cycle count in the chunk's header.
+    chunk_cycles: Cell<u64>,
     chunk: Cell<Option<ManuallyDrop<Mapping>>>,
     number: Cell<u32>,
     sequence: Cell<u32>,
@@ -43,6 +45,7 @@ impl<S: Source> Writer<S> {
             cursor: Cell::new(0),
             limit: Cell::new(0),
             suspended_cursor: Cell::new(0),
+            chunk_cycles: Cell::new(0),
             chunk: Cell::new(None),
             number: Cell::new(0),
             sequence: Cell::new(0),
@@ -58,29 +61,38 @@ impl<S: Source> Writer<S> {
         self.append(1 + words.as_ref().len(), |out| encode_record(P::TAG, subject, words.as_ref(), out));
     }
 
-    /// [`Writer::write`] at the present time. All that is rare is one tail call, so the usual path saves no register.
+    /// Begins the task `name` now, or with [`INLINE`] ends one.
+    ///
+    /// In a flood of tasks the dearest thing is fresh pages, so where it can this writes a [`BRIEF`] record of one
+    /// word. All that is rare is one tail call, so that the usual path saves no register.
     #[inline(always)]
-    pub fn write_now<P: Payload>(&self, subject: Subject, record: impl Fn(u64) -> P) {
+    pub fn write_task_edge(&self, name: u32) {
         let at = self.cursor.replace(BUSY);
         compiler_fence(Ordering::SeqCst);
-        let bytes = 8 + size_of::<P::Words>();
-        if at.checked_add(bytes).is_none_or(|end| end > self.limit.get()) || !clock::uses_cycles() {
-            return self.write_now_slowly(at, subject, record);
+        if at < self.limit.get()
+            && clock::uses_cycles()
+            && let Ok(domain) = u16::try_from(name)
+            && let Ok(elapsed) = u32::try_from(clock::cycles().wrapping_sub(self.chunk_cycles.get()))
+        {
+            // SAFETY: the word lies in this writer's mapped chunk, past everything written so far.
+            unsafe { AtomicU64::from_ptr(std::ptr::with_exposed_provenance_mut(at)) }
+                .store(head(BRIEF, 0, Subject { domain, name: elapsed }), Ordering::Release);
+            compiler_fence(Ordering::SeqCst);
+            self.cursor.set(at + 8);
+        } else {
+            self.write_task_edge_in_full(at, name);
         }
-        // SAFETY: the words lie in this writer's mapped chunk, past everything written so far.
-        let out = unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(at), bytes / 8) };
-        encode_record(P::TAG, subject, record(clock::cycles()).words().as_ref(), out);
-        compiler_fence(Ordering::SeqCst);
-        self.cursor.set(at + bytes);
     }
 
     /// It has the C convention because that cannot unwind, which lets the call be a jump.
     #[cold]
     #[inline(never)]
-    #[allow(improper_ctypes_definitions)]
-    extern "C" fn write_now_slowly<P: Payload>(&self, at: usize, subject: Subject, record: impl Fn(u64) -> P) {
+    extern "C" fn write_task_edge_in_full(&self, at: usize, name: u32) {
         self.cursor.set(at);
-        self.write(subject, record(clock::now()));
+        match name {
+            INLINE => self.write(Subject::NONE, End { time: clock::now() }),
+            _ => self.write(Subject::named(name), Begin { time: clock::now() }),
+        }
     }
 
     /// Writes a record and its texts, all or none.
@@ -157,6 +169,7 @@ impl<S: Source> Writer<S> {
         }
         let start = chunk.start.expose_provenance();
         self.limit.set(start + chunk.bytes);
+        self.chunk_cycles.set(header.clocks.cycles);
         self.chunk.set(Some(ManuallyDrop::new(chunk)));
         Some(start + size_of::<ChunkHeader>())
     }

@@ -9,7 +9,7 @@
 
 pub const FILE_MAGIC: u64 = u64::from_le_bytes(*b"KSJOURNL");
 pub const CHUNK_MAGIC: u64 = u64::from_le_bytes(*b"KSCHUNK\0");
-pub const VERSION: u64 = 1;
+pub const VERSION: u64 = 2;
 pub const BLOCK: usize = 4096;
 pub const EXTENSION: &str = "journal";
 
@@ -95,6 +95,9 @@ pub const fn split_head(head: u64) -> (u8, usize, Subject) {
 
 /// Text for the next record of another type. Its name is its length in bytes; domain 1 continues the text before.
 pub const TEXT: u8 = 1;
+/// `Begin` or `End` in the head alone. Its domain is the task's name, or 0 for an end, and its name is the cycles
+/// since the chunk's header.
+pub const BRIEF: u8 = 15;
 /// The bytes in one text record.
 pub const TEXT_PIECE: usize = 255 * 8;
 /// Longer text is cut.

@@ -78,6 +78,7 @@ impl JournalFile {
             file: &self.map,
             chunks,
             words: &[],
+            chunk_cycles: 0,
             event: Event {
                 writer,
                 record: Record::End(End::default()),
@@ -169,6 +170,7 @@ struct Cursor<'a> {
     file: &'a [u8],
     chunks: &'a [(ChunkHeader, usize)],
     words: &'a [u64],
+    chunk_cycles: u64,
     event: Event,
     unreadable: u64,
 }
@@ -184,7 +186,7 @@ impl Cursor<'_> {
             let Some(&head) = self.words.split_off_first().filter(|&&head| head != 0) else {
                 let Some(&(chunk, at)) = self.chunks.split_off_first() else { return false };
                 let words: &[u64] = bytemuck::cast_slice(&self.file[at..][..chunk.bytes as usize & !7]);
-                self.words = &words[CHUNK_HEADER_WORDS..];
+                (self.words, self.chunk_cycles) = (&words[CHUNK_HEADER_WORDS..], chunk.clocks.cycles);
                 *after_loss |= chunk.after_loss != 0;
                 // Text whose record was never published belongs to nothing.
                 *texts = Texts::default();
@@ -202,6 +204,12 @@ impl Cursor<'_> {
                     texts.starts.push(texts.bytes.len());
                 }
                 texts.bytes.extend(bytemuck::cast_slice::<u64, u8>(payload).iter().take(subject.name as usize));
+            } else if tag == BRIEF {
+                let time = self.chunk_cycles.wrapping_add(subject.name.into());
+                self.event.record =
+                    if subject.domain == 0 { Record::End(End { time }) } else { Record::Begin(Begin { time }) };
+                self.event.subject = Subject::named(subject.domain.into());
+                return true;
             } else if let Some(record) = Record::decode(tag, payload) {
                 (self.event.record, self.event.subject) = (record, subject);
                 return true;

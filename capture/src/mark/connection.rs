@@ -64,7 +64,7 @@ impl Registered {
 
     #[cold]
     fn ask(&self, register: impl FnOnce(&Table) -> u32) -> Option<u32> {
-        let number = table().map(register);
+        let number = table().map(register).filter(|&number| number != Self::NOT_ASKED);
         self.0.store(number.unwrap_or(Self::NO_RECORDER), Ordering::Relaxed);
         number
     }

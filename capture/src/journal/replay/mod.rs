@@ -139,9 +139,9 @@ fn replay(file: &JournalFile, mut process: Process<'_>, progress: &Progress) -> 
         }
         events += 1;
         if events % PROGRESS_STEP == 0 {
-            // No record is shorter than two words, so this never runs ahead.
-            reported += PROGRESS_STEP * 16;
-            progress.advance(PROGRESS_STEP * 16)?;
+            // No record is shorter than a word, so this never runs ahead.
+            reported += PROGRESS_STEP * 8;
+            progress.advance(PROGRESS_STEP * 8)?;
         }
         Ok(())
     })?;
