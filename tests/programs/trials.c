@@ -132,6 +132,22 @@ static int signals(long count) {
     return errno != EDOM;
 }
 
+/* A child's first event makes its journal, and signals come meanwhile. */
+static int signalled_children(long count) {
+    struct itimerval often = {{0, 100}, {0, 100}};
+    int status = 0;
+    signal(SIGALRM, on_alarm);
+    while (count-- && status == 0) {
+        if (fork() == 0) {
+            setitimer(ITIMER_REAL, &often, NULL);
+            tasks(1);
+            _exit(0);
+        }
+        wait(&status);
+    }
+    return status != 0;
+}
+
 int main(int argc, char **argv) {
     long count = argc > 2 ? atol(argv[2]) : 0;
     done = kernscope_name_create("done");
@@ -140,6 +156,7 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "children")) return children(count, argv[0]);
     if (!strcmp(argv[1], "unloading")) return unloading(count);
     if (!strcmp(argv[1], "signals")) return signals(count);
+    if (!strcmp(argv[1], "signalled children")) return signalled_children(count);
     if (!strcmp(argv[1], "pauses")) return pauses(count);
     tasks(count);
     return 0;

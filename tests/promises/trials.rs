@@ -69,6 +69,11 @@ fn a_signal_during_an_event_costs_only_its_own_event_which_is_counted() {
 }
 
 #[test]
+fn a_signal_during_a_childs_first_event() {
+    assert_eq!(row(&trial("signalled children", "20").2, "done")["count"], 20);
+}
+
+#[test]
 #[ignore = "mounts a small file system, which needs root or user namespaces"]
 fn a_full_disk_costs_only_later_events_which_are_counted() {
     let here = with_trials();

@@ -50,9 +50,12 @@ thread_local! {
 impl Source for ThisProcess {
     fn journal(&self) -> Option<Arc<Journal>> {
         close_when_thread_exits();
+        // A handler that recorded something now would wait for the lock that its own thread holds.
         current().or_else(|| {
-            let mut definitions = DEFINITIONS.lock();
-            current().or_else(|| open(&mut definitions))
+            sys::without_signals(|| {
+                let mut definitions = DEFINITIONS.lock();
+                current().or_else(|| open(&mut definitions))
+            })
         })
     }
 }
