@@ -74,6 +74,21 @@ fn a_signal_during_a_childs_first_event() {
 }
 
 #[test]
+fn the_program_ignores_the_signals_that_it_would_without_a_recorder() {
+    let here = Scratch::new();
+    for ignored in ["--default-signal", "--ignore-signal=PIPE,CHLD,HUP"] {
+        let [bare, recorded] = [&[][..], &[KERNSCOPE, "record", "--"]].map(|recorder| {
+            output(here.program("env", &[ignored]).args(recorder).args(["grep", "SigIgn", "/proc/self/status"]))
+                .ok()
+                .out
+        });
+        // The C library keeps the signals from 32 on for itself.
+        let usual = |line: &str| u64::from_str_radix(line["SigIgn:".len()..].trim(), 16).unwrap() % (1 << 31);
+        assert_eq!(usual(&recorded), usual(&bare));
+    }
+}
+
+#[test]
 #[ignore = "mounts a small file system, which needs root or user namespaces"]
 fn a_full_disk_costs_only_later_events_which_are_counted() {
     let here = with_trials();

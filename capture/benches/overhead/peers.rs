@@ -24,7 +24,7 @@ pub fn receive_from_tracy() -> io::Result<u16> {
 
 pub fn start() {
     puffin::set_scopes_on(true);
-    std::mem::forget(tracy_client::Client::start());
+    tracy_client::Client::start();
     while !tracy_client::Client::is_connected() {
         std::thread::sleep(Duration::from_millis(10));
     }

@@ -13,7 +13,7 @@ pub struct Program {
 impl Program {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         let forwarding = Forwarding::install();
-        super::signals::keep_children_waitable(command);
+        super::signals::pass_on_ignored(command);
         let child = command.spawn()?;
         forwarding.send_to(child.id());
         Ok(Self { child, forwarding: Some(forwarding) })

@@ -5,7 +5,7 @@
 use std::ffi::{c_int, c_void};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 
 const SIGNALS: [c_int; 4] = [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP];
 
@@ -26,16 +26,39 @@ extern "C" fn forward(signal: c_int, info: &libc::siginfo_t, _context: *mut c_vo
     }
 }
 
-/// With SIGCHLD ignored the program's status would be lost. The program itself still inherits the setting.
-pub fn keep_children_waitable(command: &mut Command) {
-    // SAFETY: a zeroed action is valid, and the hook makes one call that is allowed after a fork.
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: a zeroed action is valid, and nothing is changed.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGCHLD, std::ptr::null(), &mut action);
-        if action.sa_sigaction == libc::SIG_IGN {
-            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-            command.pre_exec(|| {
-                libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+static SIGPIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
+
+/// Rust ignores SIGPIPE before `main` and resets it in every child, so what was inherited must be noted earlier.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static NOTE_SIGPIPE: extern "C" fn() = {
+    extern "C" fn note() {
+        SIGPIPE_WAS_IGNORED.store(is_ignored(libc::SIGPIPE), SeqCst);
+    }
+    note
+};
+
+/// Lets the program inherit the ignored signals that it would have without us. The recorder itself stops ignoring
+/// SIGCHLD, since the program's status would be lost.
+pub fn pass_on_ignored(command: &mut Command) {
+    let ignored = [(libc::SIGCHLD, is_ignored(libc::SIGCHLD)), (libc::SIGPIPE, SIGPIPE_WAS_IGNORED.load(SeqCst))];
+    for (signal, _) in ignored.into_iter().filter(|&(_, is_ignored)| is_ignored) {
+        // SAFETY: the hook makes one call, which is allowed after a fork.
+        unsafe {
+            if signal == libc::SIGCHLD {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            command.pre_exec(move || {
+                libc::signal(signal, libc::SIG_IGN);
                 Ok(())
             });
         }

@@ -178,8 +178,9 @@ unsafe extern "C" fn kernscope_result(
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kernscope_trace_save(session: Handle, path: *const c_char) -> Status {
-    // SAFETY: the header's contract.
     with_session("trace_save", session, |held| {
-        Ok(held.session.save(OsStr::from_bytes(unsafe { bytes(path, "path") }?))?)
+        // SAFETY: the header's contract.
+        let path = unsafe { bytes(path, "path") }?;
+        Ok(held.session.save(OsStr::from_bytes(path))?)
     })
 }
