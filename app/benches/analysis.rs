@@ -2,6 +2,8 @@
 //!
 //! `cargo bench --bench analysis [-- LAUNCHES]`, after `tests/run` has installed DuckDB.
 
+mod heap;
+
 use std::error::Error;
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -71,28 +73,6 @@ fn seconds<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<f64> {
     work().map(|_| start.elapsed().as_secs_f64())
 }
 
-/// The most memory that is not a mapped file, sampled while `work` runs.
-fn peak_heap(work: impl FnOnce() -> bool + Send) -> u64 {
-    let read = || {
-        std::fs::read_to_string("/proc/self/status")
-            .ok()?
-            .split("RssAnon:")
-            .nth(1)?
-            .split_whitespace()
-            .next()?
-            .parse()
-            .ok()
-    };
-    std::thread::scope(|scope| {
-        let (worker, mut peak) = (scope.spawn(work), 0);
-        while !worker.is_finished() {
-            peak = read().unwrap_or(0).max(peak);
-            std::thread::sleep(std::time::Duration::from_millis(2));
-        }
-        peak >> 10
-    })
-}
-
 fn main() -> Outcome<()> {
     let (folder, progress) = (tempfile::tempdir()?, Progress::default());
     let launches = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(10_000_000);
@@ -122,7 +102,7 @@ fn main() -> Outcome<()> {
     );
     println!("report on one thread {one:.2} s, on two {two:.2} s: {:.2} x (target 1.7)", one / two);
     println!("identical on any number of threads: {}", report(1)? == report(5)?);
-    println!("peak heap {} MiB (target 1024)", peak_heap(|| report(2).is_ok()));
+    println!("peak heap {} MiB (target 1024)", heap::peak_during(|| report(2).is_ok()).1);
     println!("compare {compared:.2} s: {:.2} x two reports (target 1.5)", compared / two / 2.0);
 
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");

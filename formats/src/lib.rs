@@ -44,4 +44,4 @@ pub use model::*;
 pub use progress::Progress;
 pub use strings::{Interner, StrId};
 pub use time::{MAX_TIME, Nanos, TimeRange, Union};
-pub use trace::{Group, Lane, Piece, Sample, SampleSeries, SampleSummary, Span, SpanSeries, Trace};
+pub use trace::{Group, Lane, Piece, Sample, SampleSeries, SampleSummary, Span, SpanSeries, Stroke, Trace};

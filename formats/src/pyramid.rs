@@ -51,6 +51,48 @@ pub(crate) fn build<N: Copy + Send + Sync>(
     }
 }
 
+/// A pyramid that is built as its items arrive in order. It holds one unfinished summary for each level.
+pub(crate) struct Growing<S>(Vec<Level<S>>);
+
+struct Level<S> {
+    unfinished: Option<S>,
+    /// How many children have come, and how many will.
+    added: usize,
+    children: usize,
+    next_node: usize,
+}
+
+impl<S: Copy> Growing<S> {
+    pub fn new(items: usize, first_node: usize) -> Self {
+        let levels = level_sizes(items).scan((items, first_node), |(children, next_node), size| {
+            let level = Level { unfinished: None, added: 0, children: *children, next_node: *next_node };
+            (*children, *next_node) = (size, *next_node + size);
+            Some(level)
+        });
+        Self(levels.collect())
+    }
+
+    pub fn has_nodes(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    /// `finish` gets each node that is now complete: its place, whether it is a leaf, and its summary.
+    #[inline]
+    pub fn add(&mut self, mut summary: S, merge: impl Fn(S, S) -> S, mut finish: impl FnMut(usize, bool, S)) {
+        for (height, level) in self.0.iter_mut().enumerate() {
+            summary = level.unfinished.take().map_or(summary, |earlier| merge(earlier, summary));
+            level.added += 1;
+            let is_full = if height == 0 { level.added % LEAF == 0 } else { level.added % FAN_OUT == 0 };
+            if !is_full && level.added < level.children {
+                level.unfinished = Some(summary);
+                return;
+            }
+            finish(level.next_node, height == 0, summary);
+            level.next_node += 1;
+        }
+    }
+}
+
 /// Visits nodes from the root down, in the order of their items.
 pub(crate) fn walk<'a, N>(items: usize, mut nodes: &'a [N], mut visit: impl FnMut(Visit<'a, N>) -> bool) {
     let mut levels: [&[N]; MAX_LEVELS] = [&[]; MAX_LEVELS];

@@ -82,6 +82,8 @@ fn group_queries_match_a_scan() {
                 let view = random_range(&mut random, 100_000, 50_000);
                 let expected = sorted(own().filter(|range| range.overlaps(view)));
                 assert_eq!(sorted(group.spans.overlapping(view).map(Span::range)), expected);
+                let inside = expected.iter().map(|&(start, end)| TimeRange::new(start, end).clip(view).duration());
+                assert_eq!(group.spans.totals(view), (expected.len() as u64, inside.sum()));
             }
 
             let (mut count, mut total) = (0, 0);
@@ -95,6 +97,44 @@ fn group_queries_match_a_scan() {
             assert_eq!((count, total), (n, group.total), "nothing vanishes when zoomed out");
         }
     }
+}
+
+#[test]
+fn strokes_cover_every_span_and_little_else() {
+    for seed in 0..4 {
+        let (trace, _) = random_spans(&mut Rng::with_seed(seed));
+        for spans in trace.groups().map(|group| group.spans).chain(trace.lanes().map(|lane| lane.spans)) {
+            for resolution in [10, 400, 9000] {
+                let (mut painted, mut total) = (Vec::new(), 0);
+                spans.strokes(TimeRange::ALL, resolution, |stroke| {
+                    let (range, busy, group) = match stroke {
+                        Stroke::Span(span) => (span.range(), span.range().duration(), span.group()),
+                        Stroke::Band { range, busy, group } => (range, busy, group),
+                    };
+                    let near = |time| TimeRange::new(time - resolution - 1, time + resolution + 1);
+                    assert!(spans.overlapping(near(range.start).hull(range)).any(|span| span.group() == group));
+                    assert!(spans.overlapping(near(range.start.midpoint(range.end))).next().is_some());
+                    painted.push(TimeRange::new(range.start - 1, range.end + 1));
+                    total += busy;
+                });
+                assert!(spans.iter().step_by(7).all(|span| painted.iter().any(|range| range.covers(span.range()))));
+                assert!(total.abs_diff(spans.totals(TimeRange::ALL).1) <= painted.len() as u64);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_file_that_shrinks_under_a_watched_trace_reads_as_zeros() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.kscope");
+    let mut builder = Builder::create(&path).unwrap();
+    random_spans(&mut Rng::with_seed(1)).0.copy_into(&mut builder, TimeRange::ALL, &Progress::default()).unwrap();
+    let trace = builder.finish().unwrap();
+    assert!(trace.is_unchanged() && trace.byte_len() > 20_000);
+    std::fs::File::options().write(true).open(&path).unwrap().set_len(100).unwrap();
+    assert!(trace.spans().skip(10).all(|span| span.range() == TimeRange::default() && span.track().index() < 3));
+    assert!(!trace.is_unchanged());
 }
 
 #[test]

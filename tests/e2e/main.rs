@@ -9,4 +9,5 @@ mod itt;
 mod metrics;
 mod nvidia;
 mod opencl;
+mod summary;
 mod support;

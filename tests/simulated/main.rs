@@ -3,6 +3,7 @@
 
 mod attribution;
 mod comparison;
+mod summary;
 
 use kernscope::analysis::Run;
 use kernscope::analysis::metrics::Library;

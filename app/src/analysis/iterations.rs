@@ -64,7 +64,7 @@ impl Iterations {
     }
 
     /// An operator that merely repeats is no iteration: the repeats must fill their stretch and hold most kernels.
-    fn holds_the_work(&self, trace: &Trace) -> bool {
+    pub(super) fn holds_the_work(&self, trace: &Trace) -> bool {
         let [first, .., last] = self.ranges[..] else { return false };
         let covered: Nanos = self.ranges.iter().map(|range| range.duration()).sum();
         let probes = trace.groups().filter(|group| group.kind == Kind::Kernel).flat_map(|group| {

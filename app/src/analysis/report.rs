@@ -12,8 +12,13 @@ use super::{Basis, Estimate, Owners, Run, Timing};
 
 /// Counters are read a little apart, so a full unit can show slightly more than 100 %.
 const MOST_PERCENT: f64 = 101.0;
+/// The most values that [`Report::of_leading_rows`] holds, at about 200 bytes each.
+const MOST_VALUES: usize = 1 << 17;
+/// A median holds up to 32 MiB of durations, so in a run this large only a few are worked out at once.
+const MANY_SPANS: u64 = 1 << 22;
+const MEDIANS_AT_ONCE: usize = 2;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
 pub enum By {
     #[default]
     Kernel,
@@ -78,7 +83,8 @@ pub struct Report {
     /// The most time first.
     pub rows: Vec<Row>,
     pub overall: Vec<Estimate>,
-    pub gpu: GpuTotals,
+    /// Only a full report has them.
+    pub gpu: Option<GpuTotals>,
     pub warnings: Vec<Warning>,
 }
 
@@ -122,36 +128,73 @@ impl Row {
         let [row] = rows;
         Ok(row)
     }
+
+    /// One name with its counters.
+    pub fn of_group(run: &Run, id: GroupId, range: TimeRange, progress: &Progress) -> Result<Self> {
+        let group = run.trace.group(id);
+        let mut rows = [Self::new(id, timing(&run.trace, &group, range, Timing::of_group))];
+        fill(run, By::of(group.kind), Subject::Groups, range, &mut rows, progress)?;
+        let [row] = rows;
+        Ok(row)
+    }
+}
+
+/// A marker's time runs to the next one; for spans, `of_spans` gives it.
+fn timing(
+    trace: &Trace,
+    group: &Group<'_>,
+    range: TimeRange,
+    of_spans: fn(&Trace, &Group<'_>, TimeRange) -> Timing,
+) -> Timing {
+    if group.kind == Kind::Marker {
+        Timing::of(|| marker_intervals(trace, group, range).map(Some), range)
+    } else {
+        of_spans(trace, group, range)
+    }
 }
 
 impl Report {
-    /// Only the times. Over the whole run they come from the file's index, at once.
-    pub fn of_times(run: &Run, by: By, range: TimeRange) -> Self {
+    /// Only each row's count and total, from the file's index. Over the whole run it has the other times too.
+    pub fn of_totals(run: &Run, by: By, range: TimeRange) -> Self {
         let trace = &*run.trace;
-        let groups: Vec<Group> = by.groups(trace).collect();
-        let time = |group: &Group| match by {
-            By::Marker => Timing::of(|| marker_intervals(trace, group, range).map(Some), range),
-            _ => Timing::of_group(trace, group, range),
-        };
-        let mut rows: Vec<Row> = groups.par_iter().map(|group| Row::new(group.id, time(group))).collect();
-        rows.retain(|row| row.timing.count > 0);
-        rows.sort_by_key(|row| (std::cmp::Reverse(row.timing.total), trace.group(row.group).name));
-        Self {
-            by,
-            range,
-            rows,
-            overall: Vec::new(),
-            gpu: gpu_totals(trace, range),
-            warnings: trace.warnings().to_vec(),
-        }
+        let rows = by.groups(trace).map(|group| Row::new(group.id, timing(trace, &group, range, Timing::totals_of)));
+        let mut rows: Vec<Row> = rows.filter(|row| row.timing.count > 0).collect();
+        rows.sort_by_cached_key(|row| (std::cmp::Reverse(row.timing.total), trace.group(row.group).name));
+        Self { by, range, rows, overall: Vec::new(), gpu: None, warnings: trace.warnings().to_vec() }
+    }
+
+    /// Only the times.
+    pub fn of_times(run: &Run, by: By, range: TimeRange, progress: &Progress) -> Result<Self> {
+        let (trace, mut report) = (&*run.trace, Self::of_totals(run, by, range));
+        let spans = report.rows.iter().map(|row| row.timing.count).sum();
+        let share = if spans > MANY_SPANS { report.rows.len().div_ceil(MEDIANS_AT_ONCE) } else { 1 };
+        progress.begin("Finding medians", spans);
+        report.rows.par_chunks_mut(share).try_for_each(|rows| {
+            rows.iter_mut().filter(|row| row.timing.mean.is_none()).try_for_each(|row| {
+                row.timing = timing(trace, &trace.group(row.group), range, Timing::of_group);
+                progress.advance(row.timing.count)
+            })
+        })?;
+        Ok(report)
     }
 
     /// The times, every counter and every metric.
     pub fn new(run: &Run, by: By, range: TimeRange, progress: &Progress) -> Result<Self> {
-        let mut report = Self::of_times(run, by, range);
-        fill(run, by, Subject::Groups, range, &mut report.rows, progress)?;
+        let report = Self::with_values(run, by, range, usize::MAX, progress)?;
+        Ok(Self { gpu: Some(gpu_totals(&run.trace, range)), ..report })
+    }
+
+    /// The same in bounded memory: where there are very many rows and counters, only the first rows get values.
+    pub fn of_leading_rows(run: &Run, by: By, range: TimeRange, progress: &Progress) -> Result<Self> {
+        Self::with_values(run, by, range, MOST_VALUES.div_ceil(run.quantities.all.len().max(1)), progress)
+    }
+
+    fn with_values(run: &Run, by: By, range: TimeRange, most_rows: usize, progress: &Progress) -> Result<Self> {
+        let mut report = Self::of_times(run, by, range, progress)?;
+        let leading = most_rows.min(report.rows.len());
+        fill(run, by, Subject::Groups, range, &mut report.rows[..leading], progress)?;
         report.overall = overall(run, range, progress)?;
-        report.check_values(run);
+        report.check_values(run, leading);
         Ok(report)
     }
 
@@ -163,7 +206,7 @@ impl Report {
         }
     }
 
-    fn check_values(&mut self, run: &Run) {
+    fn check_values(&mut self, run: &Run, leading: usize) {
         let (mut zero, mut excess) = (Vec::new(), Vec::new());
         for (index, quantity) in run.quantities.all.iter().enumerate() {
             let overall = self.overall[index];
@@ -174,7 +217,7 @@ impl Report {
             {
                 zero.push(quantity.name.as_str());
             }
-            let values = self.rows.iter().map(|row| row.values[index]).chain([overall]);
+            let values = self.rows[..leading].iter().map(|row| row.values[index]).chain([overall]);
             if quantity.unit == "%" && values.into_iter().any(|value| value.low.or(value.value) > Some(MOST_PERCENT)) {
                 excess.push(quantity.name.as_str());
             }

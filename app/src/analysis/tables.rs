@@ -1,17 +1,30 @@
 //! Reports as tables.
 
+use kernscope_formats::GroupId;
+
 use super::compare::{Comparison, EXPLAINING, Pair};
 use super::metrics::Unavailable;
 use super::report::{By, Report, Row};
 use super::{Estimate, Run};
 use crate::text::table::{Cell, Heading, Table};
 
-pub fn name_cell(run: &Run, row: &Row) -> Cell {
-    Cell::Name { full: run.trace.group(row.group).name.into(), short: run.short_name(row.group).into_owned() }
+pub fn group_cell(run: &Run, group: GroupId) -> Cell {
+    Cell::Name { full: run.trace.group(group).name.into(), short: run.short_name(group).into_owned() }
 }
 
 /// A column for each of `quantities`. With `bases`, each has another that says how its values were obtained.
 pub fn report_table(run: &Run, report: &Report, quantities: &[usize], bases: bool) -> Table {
+    let (headings, cells) = report_columns(run, report, quantities, bases);
+    Table { headings, rows: report.rows.iter().map(cells).collect() }
+}
+
+/// The headings of [`report_table`], and what makes a row's cells.
+pub fn report_columns(
+    run: &Run,
+    report: &Report,
+    quantities: &[usize],
+    bases: bool,
+) -> (Vec<Heading>, impl Fn(&Row) -> Vec<Cell> + use<>) {
     let has_launches = report.rows.iter().any(|row| row.launched.is_some());
     let count = if report.by == By::Kernel { "launches" } else { "count" };
     let fixed = [
@@ -32,27 +45,29 @@ pub fn report_table(run: &Run, report: &Report, quantities: &[usize], bases: boo
         headings.extend(bases.then(|| Heading::plain(&format!("{} basis", quantity.name))));
     }
 
-    let whole = report.whole(run);
-    let cells = |row: &Row| {
+    let (whole, by, run, quantities) = (report.whole(run), report.by, run.clone(), quantities.to_vec());
+    let cells = move |row: &Row| {
         let timing = &row.timing;
         let share = Cell::Share((whole > 0.0).then(|| 100.0 * timing.total as f64 / whole));
-        let mut cells = vec![name_cell(run, row), Cell::Nanos(timing.total), share, Cell::Count(timing.count)];
+        let mut cells = vec![group_cell(&run, row.group), Cell::Nanos(timing.total), share, Cell::Count(timing.count)];
         cells.extend([Cell::MeanNanos(timing.mean), Cell::MeanNanos(timing.median)]);
+        match row.launched {
+            Some(launched) => cells.extend([Cell::Count(launched.kernels), Cell::Nanos(launched.gpu_time)]),
+            None if has_launches => cells.extend([Cell::MeanNanos(None), Cell::MeanNanos(None)]),
+            None => {}
+        }
         cells.extend(
-            row.launched.iter().flat_map(|launched| [Cell::Count(launched.kernels), Cell::Nanos(launched.gpu_time)]),
-        );
-        cells.extend(
-            (report.by == By::Kernel)
+            (by == By::Kernel)
                 .then(|| Cell::text(row.diagnosis.as_ref().map_or("", |diagnosis| diagnosis.limit.name()))),
         );
-        for &index in quantities {
+        for &index in &quantities {
             let value: Estimate = row.values.get(index).copied().unwrap_or_default();
             cells.push(Cell::Value(value, run.quantities.all[index].unit.clone()));
             cells.extend(bases.then(|| Cell::text(value.basis.map_or("", |basis| basis.name()))));
         }
         cells
     };
-    Table { headings, rows: report.rows.iter().map(cells).collect() }
+    (headings, cells)
 }
 
 pub fn warnings_table(warnings: &[kernscope_formats::Warning]) -> Table {
@@ -108,6 +123,12 @@ pub fn compared_quantities(comparison: &Comparison) -> Vec<String> {
 }
 
 pub fn comparison_table(comparison: &Comparison) -> Table {
+    let (headings, cells) = comparison_columns(comparison);
+    Table { headings, rows: comparison.pairs.iter().map(cells).collect() }
+}
+
+/// The headings of [`comparison_table`], and what makes a row's cells.
+pub fn comparison_columns(comparison: &Comparison) -> (Vec<Heading>, impl Fn(&Pair) -> Vec<Cell> + use<>) {
     let fixed = [
         ("name", comparison.by.noun()),
         ("verdict", "verdict"),
@@ -123,8 +144,9 @@ pub fn comparison_table(comparison: &Comparison) -> Table {
     let headings = fixed
         .into_iter()
         .map(|(key, title)| Heading::new(key, title))
-        .chain(quantities.iter().map(|name| Heading::plain(name)));
-    let cells = |pair: &Pair| {
+        .chain(quantities.iter().map(|name| Heading::plain(name)))
+        .collect();
+    let cells = move |pair: &Pair| {
         let mut cells = vec![
             Cell::Name { full: pair.name().into(), short: pair.short_name().into() },
             Cell::text(pair.change.verdict.name()),
@@ -136,7 +158,7 @@ pub fn comparison_table(comparison: &Comparison) -> Table {
         cells.extend(quantities.iter().map(|name| Cell::Change(pair.counter_change(name))));
         cells
     };
-    Table { headings: headings.collect(), rows: comparison.pairs.iter().map(cells).collect() }
+    (headings, cells)
 }
 
 /// The overall verdict, in a sentence.

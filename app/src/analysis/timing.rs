@@ -37,6 +37,16 @@ impl Timing {
         }
     }
 
+    /// Only the counts and the total, which the pyramid gives exactly and at once.
+    pub fn totals_of(trace: &Trace, group: &Group<'_>, range: TimeRange) -> Self {
+        // A pyramid does not tell unfinished spans from the rest.
+        if range.covers(trace.range()) || group.finished < group.count {
+            return Self::of_group(trace, group, range);
+        }
+        let (count, total) = group.spans.totals(range);
+        Self { count, total, ..Self::default() }
+    }
+
     /// `spans` yields `None` for one that did not finish.
     pub fn of<I: Iterator<Item = Option<TimeRange>>>(spans: impl Fn() -> I, range: TimeRange) -> Self {
         let (mut timing, mut whole) = (Self::default(), 0.0);

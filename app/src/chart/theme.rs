@@ -3,6 +3,8 @@
 use kernscope_formats::Kind;
 use kernscope_formats::names::match_key;
 
+use crate::text::names::stable_hash;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rgb(pub u8, pub u8, pub u8);
 
@@ -91,14 +93,16 @@ impl Theme {
         warning: hex(0x8F_6A00),
     };
 
+    /// Compute, communication, copies and idle.
+    pub fn activities(&self) -> [Rgb; 4] {
+        [self.accent, self.base, IDENTITIES[3], self.grid.mix(self.faint, 0.3)]
+    }
+
     /// The colour of a name: the same in every view, run and export, and for every spelling of a kernel.
     pub fn identity(&self, name: &str, kind: Kind) -> Rgb {
         let key =
             if kind == Kind::Kernel { match_key(name) } else { crate::analysis::iterations::stem(name).to_owned() };
-        // FNV-1a, which unlike the standard hasher never changes.
-        let hash = key
-            .bytes()
-            .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        let hash = stable_hash(key.bytes());
         let colour = IDENTITIES[(hash >> 20) as usize % IDENTITIES.len()];
         match kind {
             Kind::Kernel | Kind::Marker => colour,

@@ -1,24 +1,30 @@
 //! Charts over time: a timeline, and one counter.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
-use kernscope_formats::{GroupId, Kind, Nanos, Span, SpanSeries, TimeRange};
+use kernscope_formats::{GroupId, Nanos, SpanSeries, TimeRange};
 
 use super::canvas::{Align, Area, Canvas, Chart, Style, TEXT, fit};
 use super::plane::Plane;
 use super::theme::Rgb;
 use super::ticks;
 use crate::analysis::Run;
-use crate::analysis::layout::{Content, TimelineRow};
-use crate::analysis::profile::{Axis, LaneProfile, curve, value_range};
+use crate::analysis::bands::{Band, LanePicture};
+use crate::analysis::layout::{Content, Outline, TimelineRow};
+use crate::analysis::profile::{Axis, curve, value_range};
 use crate::text::quantity::{time, value};
 
 /// Heights relative to a lane's.
 const PLOT_HEIGHT: f64 = 2.4;
 const LANE_POINTS: std::ops::RangeInclusive<f64> = 11.0..=30.0;
+/// More keys than a legend of any width has room for.
+const MOST_KEYS: usize = 200;
 
 /// One run in a chart.
 pub struct Pane<'a> {
     pub run: &'a Run,
+    pub outline: Arc<Outline>,
     pub rows: Vec<TimelineRow>,
     /// The time of this run that the axis calls zero.
     pub origin: Nanos,
@@ -41,17 +47,9 @@ fn height(row: &TimelineRow) -> f64 {
 /// `view` counts from each pane's origin. Rows that do not fit are left out and counted.
 pub fn timeline(panes: &[Pane<'_>], view: TimeRange, style: Style) -> Chart {
     let room = (style.height - 150.0) / panes.len() as f64;
-    let heading = |pane: &Pane<'_>| TimelineRow {
-        title: pane.run.title.clone(),
-        indent: 0,
-        content: Content::Heading,
-        fold: None,
-    };
-    let mut shown: Vec<Vec<TimelineRow>> = panes
-        .iter()
-        .map(|pane| (panes.len() > 1).then(|| heading(pane)).into_iter().chain(pane.rows.clone()).collect())
-        .collect();
-    let left_out: usize = shown.iter_mut().map(|rows| trim(rows, room / LANE_POINTS.start())).sum();
+    let titled = if panes.len() > 1 { 1.0 } else { 0.0 };
+    let mut shown: Vec<Vec<TimelineRow>> = panes.iter().map(|pane| pane.rows.clone()).collect();
+    let left_out: usize = shown.iter_mut().map(|rows| trim(rows, room / LANE_POINTS.start() - titled)).sum();
     let note = if left_out > 0 { format!("; {left_out} rows do not fit this height") } else { String::new() };
     let subtitle = format!(
         "{} shown; where spans are too narrow to draw, a band's height is the busy share{note}",
@@ -60,18 +58,15 @@ pub fn timeline(panes: &[Pane<'_>], view: TimeRange, style: Style) -> Chart {
     let mut canvas = Canvas::new(style, &format!("Timeline of {}", titles(panes)), &subtitle);
 
     let (run, theme) = (panes[0].run, style.theme);
-    let mut kernels: Vec<_> = run.trace.groups().filter(|group| group.kind == Kind::Kernel).collect();
-    kernels.sort_by_key(|group| (std::cmp::Reverse(group.total), group.name));
-    canvas.legend(
-        &kernels
-            .iter()
-            .map(|group| (run.short_name(group.id).into_owned(), theme.identity(group.name, group.kind)))
-            .collect::<Vec<_>>(),
-    );
+    let key = |(index, id): (usize, GroupId)| match run.trace.group(id) {
+        group if index < MOST_KEYS => (run.short_name(id).into_owned(), theme.identity(group.name, group.kind)),
+        _ => (String::new(), theme.faint),
+    };
+    canvas.legend(&panes[0].outline.kernels().enumerate().map(key).collect::<Vec<_>>());
 
     let mut plane =
         Plane::new(&canvas, (style.width * 0.17).clamp(90.0, 230.0), (0.0, view.duration() as f64), (0.0, 1.0));
-    let units: f64 = shown.iter().flatten().map(height).sum();
+    let units = shown.iter().flatten().map(height).sum::<f64>() + titled * panes.len() as f64;
     let lane = (plane.area.height() / units.max(1.0)).min(*LANE_POINTS.end());
     let plots = shown.iter().flatten().filter(|row| height(row) > 1.0).count() as f64;
     let spare = if plots > 0.0 { (plane.area.height() - lane * units) / plots } else { 0.0 };
@@ -84,13 +79,18 @@ pub fn timeline(panes: &[Pane<'_>], view: TimeRange, style: Style) -> Chart {
         let mut painter = Painter {
             canvas: &mut canvas,
             run: pane.run,
+            outline: &pane.outline,
             axis,
             size: TEXT.min(lane - 2.0),
             colours: HashMap::default(),
         };
-        for (index, row) in rows.iter().enumerate() {
+        if panes.len() > 1 {
+            painter.heading(&pane.run.title, 0, Area { top, bottom: top + lane, ..plane.area }, theme.grid);
+            top += lane;
+        }
+        for row in rows {
             let bottom = top + lane * height(row) + if height(row) > 1.0 { spare } else { 0.0 };
-            painter.row(row, Area { top, bottom, ..plane.area }, panes.len() > 1 && index == 0);
+            painter.row(row, Area { top, bottom, ..plane.area });
             top = bottom;
         }
     }
@@ -101,7 +101,7 @@ pub fn timeline(panes: &[Pane<'_>], view: TimeRange, style: Style) -> Chart {
 fn trim(rows: &mut Vec<TimelineRow>, room: f64) -> usize {
     let worth = |row: &TimelineRow| match row.content {
         Content::Kernel(_) => 0,
-        Content::Lane(_, None) if row.title.is_empty() => 1,
+        Content::Lane(_, None) if !row.has_title => 1,
         Content::Lane(_, Some(depth)) if depth > 0 => 2 + u32::MAX / 2 - depth,
         Content::Quantity(_) => u32::MAX,
         _ => u32::MAX - 1,
@@ -118,30 +118,39 @@ fn trim(rows: &mut Vec<TimelineRow>, room: f64) -> usize {
         .collect();
     kept.sort_unstable();
     let left_out = rows.len() - kept.len();
-    *rows = kept.into_iter().map(|index| rows[index].clone()).collect();
+    *rows = kept.into_iter().map(|index| rows[index]).collect();
     left_out
 }
 
 struct Painter<'a> {
     canvas: &'a mut Canvas,
     run: &'a Run,
+    outline: &'a Outline,
     axis: Axis,
     size: f64,
     colours: HashMap<GroupId, Rgb>,
 }
 
 impl Painter<'_> {
-    fn row(&mut self, row: &TimelineRow, area: Area, is_title: bool) {
-        let (theme, left) = (self.canvas.theme, self.canvas.free.left + 10.0 * row.indent.min(4) as f64);
-        let is_heading = row.content == Content::Heading;
-        if is_heading {
-            self.canvas
-                .rect(Area { left: self.canvas.free.left, ..area }, if is_title { theme.grid } else { theme.panel });
+    fn title(&mut self, title: &str, indent: usize, area: Area, right: f64) {
+        let left = self.canvas.free.left + 10.0 * indent.min(4) as f64;
+        let (title, colour) = (fit(title, self.size, right - left), self.canvas.theme.text);
+        self.canvas.text([left + 2.0, area.middle()], &title, self.size, colour, Align::Start);
+    }
+
+    fn heading(&mut self, title: &str, indent: usize, area: Area, fill: Rgb) {
+        self.canvas.rect(Area { left: self.canvas.free.left, ..area }, fill);
+        self.title(title, indent, area, area.right);
+    }
+
+    fn row(&mut self, row: &TimelineRow, area: Area) {
+        let (theme, title, series) = (self.canvas.theme, row.title(self.run), row.series(self.run, self.outline));
+        if row.is_heading() {
+            return self.heading(&title, row.indent, area, theme.panel);
         }
-        let title = fit(&row.title, self.size, if is_heading { area.right } else { area.left - 8.0 } - left);
-        self.canvas.text([left + 2.0, area.middle()], &title, self.size, theme.text, Align::Start);
-        if let Some(spans) = row.spans(&self.run.trace) {
-            self.lane(spans, Area { top: area.top + 1.0, bottom: area.bottom - 1.0, ..area });
+        self.title(&title, row.indent, area, area.left - 8.0);
+        if !series.is_empty() {
+            self.lane(&series, Area { top: area.top + 1.0, bottom: area.bottom - 1.0, ..area });
         } else if let Content::Quantity(index) = row.content {
             let (curve, unit) = (curve(self.run, index, self.axis), self.run.quantities.all[index].plotted_unit());
             let y = value_range([&curve], &unit);
@@ -162,17 +171,20 @@ impl Painter<'_> {
         }
     }
 
-    fn colour(&mut self, span: Span<'_>) -> Rgb {
-        *self.colours.entry(span.group()).or_insert_with(|| self.canvas.theme.identity(span.name(), span.kind()))
+    fn colour(&mut self, id: GroupId) -> Rgb {
+        *self.colours.entry(id).or_insert_with(|| {
+            let group = self.run.trace.group(id);
+            self.canvas.theme.identity(group.name, group.kind)
+        })
     }
 
-    fn lane(&mut self, spans: SpanSeries<'_>, area: Area) {
-        let profile = LaneProfile::new([spans], self.axis);
-        let bands: Vec<_> = profile
-            .bands
-            .iter()
-            .map(|band| band.map(|band| (self.colour(band.longest), (band.shown_height() * 8.0).round() / 8.0)))
-            .collect();
+    fn lane(&mut self, series: &[SpanSeries<'_>], area: Area) {
+        let profile = LanePicture::new(series.iter().copied(), self.axis);
+        let mut look = |band: Band| {
+            let height = f64::from(band.shown_height(self.run.trace.group_kind(band.group)));
+            (self.colour(band.group), (height * 8.0).round() / 8.0)
+        };
+        let bands: Vec<_> = profile.bands.iter().map(|band| band.map(&mut look)).collect();
         let mut left = area.left;
         for same in bands.chunk_by(|a, b| a == b) {
             let right = left + same.len() as f64;
@@ -182,7 +194,7 @@ impl Painter<'_> {
             left = right;
         }
         for span in profile.boxes {
-            let (range, colour) = (span.range().clip(self.axis.view), self.colour(span));
+            let (range, colour) = (span.range().clip(self.axis.view), self.colour(span.group()));
             let shape = Area {
                 left: area.left + self.axis.x(range.start),
                 right: area.left + self.axis.x(range.end) - 0.5,
@@ -192,6 +204,10 @@ impl Painter<'_> {
                 shape,
                 if span.status().has_duration() { colour } else { colour.mix(self.canvas.theme.background, 0.5) },
             );
+            // Boxes of several lanes overlap, and so would their names.
+            if series.len() > 1 {
+                continue;
+            }
             let name = fit(&self.run.span_title(span), self.size - 1.0, shape.width() - 6.0);
             self.canvas.text([shape.left + 3.0, shape.middle()], &name, self.size - 1.0, colour.ink(), Align::Start);
         }

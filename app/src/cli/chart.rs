@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Error, Result};
 use kernscope_formats::{Progress, TimeRange};
@@ -10,7 +11,7 @@ use super::console;
 use super::inputs::{Metrics, Range};
 use crate::analysis::Run;
 use crate::analysis::compare::Comparison;
-use crate::analysis::layout::{Fold, Layout};
+use crate::analysis::layout::{Key, Layout, Outline};
 use crate::analysis::report::{By, Report};
 use crate::analysis::roofline::Roofline;
 use crate::chart::theme::Theme;
@@ -90,7 +91,7 @@ fn draw(args: &Args, run: &Run, base: Option<&Run>, progress: &Progress) -> Resu
     };
     let chart = match args.kind {
         Kind::Timeline => Ok(chart::timeline(&panes, view, style)),
-        Kind::Kernels => chart::ranking(run, &Report::of_times(run, By::Kernel, range), filter, style),
+        Kind::Kernels => chart::ranking(run, &Report::of_times(run, By::Kernel, range, progress)?, filter, style),
         Kind::Counter => {
             let name = args.counter.first().cloned().or_else(|| Layout::new(run).plotted.into_iter().next());
             chart::counter(
@@ -135,10 +136,12 @@ fn pane<'a>(args: &Args, run: &'a Run, is_compared: bool) -> Result<Pane<'a>> {
     if let Some(filter) = &args.kernel {
         layout.kernel_filter.clone_from(filter);
     }
-    layout.folded.remove(&Fold::ByKernel);
+    layout.folds.insert(Key::BY_KERNEL, false);
+    let outline = Arc::new(Outline::new(&run.trace));
     Ok(Pane {
         run,
-        rows: layout.rows(run),
+        rows: layout.rows(run, &outline).iter().copied().collect(),
+        outline,
         origin: if is_compared { run.working_range().start } else { run.trace.range().start },
     })
 }

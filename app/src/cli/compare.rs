@@ -11,13 +11,12 @@ use super::console;
 use super::inputs::Metrics;
 use super::report::{SHOWN_ROWS, row_json};
 use crate::analysis::Run;
-use crate::analysis::compare::{Comparison, Pair, Verdict};
+use crate::analysis::compare::gate::{Gate, REGRESSION, TOO_LITTLE_DATA};
+use crate::analysis::compare::{Comparison, Pair};
 use crate::analysis::report::By;
 use crate::analysis::tables::{comparison_summary, comparison_table};
-use crate::text::table::{Cell, Format, markdown, write_json};
+use crate::text::table::{Format, markdown, write_json};
 
-const REGRESSION: u8 = 3;
-const TOO_LITTLE_DATA: u8 = 4;
 const SENTENCES: usize = 5;
 
 /// Show what changed between runs
@@ -45,43 +44,6 @@ pub struct Args {
     metrics: Metrics,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-}
-
-#[derive(Clone)]
-struct Gate {
-    metric: Option<String>,
-    limit: f64,
-}
-
-impl Gate {
-    fn parse(text: &str) -> Result<Self, String> {
-        let (metric, limit) =
-            text.rsplit_once('=').map_or((None, text), |(metric, limit)| (Some(metric.trim().to_owned()), limit));
-        let limit = limit.trim().strip_suffix('%').and_then(|limit| limit.trim().parse::<f64>().ok());
-        let limit = limit.filter(|limit| limit.is_finite() && (*limit >= 0.0 || metric.is_some()));
-        Ok(Self { metric, limit: limit.ok_or("write a percentage, such as 5% or memory.read_bytes=5%")? / 100.0 })
-    }
-
-    /// The exit status, and why.
-    fn judge(&self, comparison: &Comparison) -> (u8, String) {
-        let overall = comparison.overall;
-        let (subject, change, is_sure) = match &self.metric {
-            Some(metric) => (metric.clone(), comparison.quantity_change(metric), true),
-            None => (
-                comparison.subject(),
-                overall.change.filter(|_| overall.verdict != Verdict::Unclear),
-                overall.low > Some(0.0),
-            ),
-        };
-        let [shown, limit] = [change, Some(self.limit)].map(|change| Cell::Change(change).shown());
-        match change {
-            None => (TOO_LITTLE_DATA, format!("{subject} cannot be judged: there is too little data")),
-            Some(change) if is_sure && if self.limit < 0.0 { change < self.limit } else { change > self.limit } => {
-                (REGRESSION, format!("{subject} changed by {shown}, beyond the limit of {limit}"))
-            }
-            Some(_) => (0, format!("{subject} changed by {shown}, which passes the limit of {limit}")),
-        }
-    }
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {

@@ -10,10 +10,12 @@ mod counters;
 mod demo;
 mod doctor;
 mod dump;
+mod gaps;
 mod header;
 mod inputs;
 mod record;
 mod report;
+mod summary;
 mod window;
 
 use std::path::PathBuf;
@@ -25,6 +27,7 @@ const EXAMPLES: &str = "\
 Examples:
   kernscope demo                                   record a built-in workload and open it
   kernscope record --open -- python3 train.py      capture a program, then inspect it
+  kernscope summary run.kscope                     compute, communication, copies and idle
   kernscope report run.kscope --by task            where the time and the counts went
   kernscope before.kscope after.kscope             two runs side by side
 
@@ -47,7 +50,9 @@ struct Cli {
 enum Command {
     Demo(demo::Args),
     Record(record::Args),
+    Summary(summary::Args),
     Report(report::Args),
+    Gaps(gaps::Args),
     Compare(compare::Args),
     Chart(chart::Args),
     Convert(convert::Args),
@@ -66,6 +71,8 @@ pub fn main() -> ExitCode {
         Some(Command::Demo(args)) => demo::run(&args),
         Some(Command::Record(args)) => record::run(&args),
         Some(Command::Report(args)) => report::run(&args),
+        Some(Command::Summary(args)) => summary::run(&args),
+        Some(Command::Gaps(args)) => gaps::run(&args),
         Some(Command::Compare(args)) => compare::run(&args),
         Some(Command::Chart(args)) => chart::run(&args),
         Some(Command::Convert(args)) => convert::run(&args),

@@ -130,8 +130,7 @@ fn write_for_people(run: &Run, report: &Report, format: Format, out: &mut dyn Wr
         notes
             .push(format!("{} more rows are in --format csv or json.", count((report.rows.len() - SHOWN_ROWS) as u64)));
     }
-    let gpu = report.gpu;
-    if gpu.span_ns > 0 {
+    if let Some(gpu) = report.gpu.filter(|gpu| gpu.span_ns > 0) {
         let [busy, span, sum, union] =
             [gpu.busy_ns, gpu.span_ns, gpu.kernel_sum_ns, gpu.kernel_union_ns].map(|nanos| time(nanos as f64));
         let share = percent(100.0 * gpu.busy_ns as f64 / gpu.span_ns as f64);

@@ -29,6 +29,35 @@ pub fn elide(text: &str, width: usize) -> Cow<'_, str> {
     text.chars().take(width.saturating_sub(tail + 1)).chain(['…']).chain(text.chars().skip(len - tail)).collect()
 }
 
+/// FNV-1a, which unlike the standard hasher never changes.
+pub fn stable_hash(bytes: impl Iterator<Item = u8>) -> u64 {
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+/// Text to look for, in any case.
+pub struct Needle(String);
+
+impl Needle {
+    pub fn new(text: &str) -> Self {
+        Self(text.trim().to_lowercase())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        match self.0.as_bytes() {
+            [] => true,
+            needle @ [first, ..] if needle.is_ascii() => {
+                let mut places = text.as_bytes().windows(needle.len());
+                places.any(|place| place[0].to_ascii_lowercase() == *first && place.eq_ignore_ascii_case(needle))
+            }
+            _ => text.to_lowercase().contains(&self.0),
+        }
+    }
+}
+
 /// A name that is no C++ signature, such as `Memcpy HtoD (Pageable)`, stays whole.
 fn base(name: &str) -> &str {
     let is_signature = name.contains('<') || (name.ends_with(')') && !name.contains(" (")) || name.starts_with("void ");

@@ -115,11 +115,30 @@ impl Table {
         }
     }
 
+    /// For people: a sentence, and up to `most` rows. `rest` says where the others are.
+    pub fn write_under(
+        mut self,
+        sentence: &str,
+        most: usize,
+        rest: &str,
+        format: Format,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        writeln!(out, "{}.", if format == Format::Md { markdown(sentence) } else { sentence.into() })?;
+        let more = self.rows.len().saturating_sub(most);
+        self.rows.truncate(most);
+        if !self.rows.is_empty() {
+            writeln!(out)?;
+            self.write(format, out)?;
+        }
+        if more > 0 { writeln!(out, "\n{} more rows are in {rest}.", quantity::count(more as u64)) } else { Ok(()) }
+    }
+
     fn is_numeric(&self, column: usize) -> bool {
         self.rows.first().is_some_and(|row| row[column].is_numeric())
     }
 
-    fn json_rows(&self) -> Vec<Map<String, Value>> {
+    pub fn json_rows(&self) -> Vec<Map<String, Value>> {
         let keyed = |row: &Vec<Cell>| {
             self.headings.iter().zip(row).map(|(heading, cell)| (heading.key.clone(), cell.exact())).collect()
         };

@@ -4,13 +4,14 @@ use eframe::egui::{self, Button, ComboBox};
 use kernscope_formats::{Kind, TimeRange};
 
 use super::job::Cached;
-use super::session::{Selection, Session};
+use super::session::Session;
 use super::style::faint;
 use crate::analysis::Run;
 use crate::analysis::iterations::Iterations;
 use crate::text::names::{elide, printable};
 
 const MOST_CHOICES: usize = 12;
+const MOST_REPEATS: u64 = 200_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Anchor {
@@ -25,7 +26,7 @@ enum Anchor {
 pub struct Alignment {
     anchor: Anchor,
     repeat: usize,
-    shared: Cached<(), Vec<[Iterations; 2]>>,
+    shared: Cached<u64, Vec<[Iterations; 2]>>,
 }
 
 fn shared_names(runs: &[Run; 2]) -> Vec<[Iterations; 2]> {
@@ -36,11 +37,20 @@ fn shared_names(runs: &[Run; 2]) -> Vec<[Iterations; 2]> {
         .into_iter()
         .take(MOST_CHOICES)
         .chain(once.take(MOST_CHOICES).map(|group| group.name.to_owned()));
-    let both = names.map(|name| runs.each_ref().map(|run| Iterations::named(&run.trace, &name)));
+    // Listing every repeat of a name takes memory, and nobody steps through millions.
+    let is_few = |name: &String| {
+        runs.iter()
+            .all(|run| run.trace.groups().filter(|group| group.name == name).all(|group| group.count <= MOST_REPEATS))
+    };
+    let both = names.filter(is_few).map(|name| runs.each_ref().map(|run| Iterations::named(&run.trace, &name)));
     both.filter(|both| both.iter().all(|side| !side.ranges.is_empty())).collect()
 }
 
 impl Alignment {
+    pub fn is_busy(&self) -> bool {
+        self.shared.is_pending()
+    }
+
     fn chosen(&self) -> Option<&[Iterations; 2]> {
         if let Anchor::Shared(index) = self.anchor { self.shared.get()?.get(index) } else { None }
     }
@@ -64,14 +74,14 @@ impl Alignment {
         let mut longest = 0;
         for (index, side) in session.sides.iter_mut().enumerate() {
             let range = match self.chosen() {
-                Some(both) => both[index].ranges[self.repeat],
+                Some(both) => both[index].ranges[self.repeat.min(self.repeats() - 1)],
                 None if self.anchor == Anchor::Start => side.run.trace.range(),
-                None => side.run.working_range(),
+                None => side.working,
             };
             (side.origin, longest) = (range.start, range.duration().max(longest));
         }
-        if matches!(session.selection, Selection::Range(_)) {
-            session.selection = Selection::None;
+        if session.selected_range().is_some() {
+            session.clear_selection();
         }
         if fits && longest > 0 {
             session.fit(TimeRange::new(0, longest));
@@ -81,7 +91,7 @@ impl Alignment {
     }
 
     pub fn show(&mut self, ui: &mut egui::Ui, session: &mut Session) {
-        self.shared.update(ui, (), || {
+        self.shared.update(ui, session.revision, || {
             let runs = [0, 1].map(|side| session.sides[side].run.clone());
             move |_: &_| Ok(shared_names(&runs))
         });
@@ -115,7 +125,7 @@ impl Alignment {
                 }
                 ui.label(format!("{} of {}", self.repeat + 1, self.repeats()));
             }
-            ui.label(faint(ui, "Alt+drag moves one run"));
+            ui.add(egui::Label::new(faint(ui, "Alt+drag moves one run")).truncate());
         });
     }
 }

@@ -8,57 +8,80 @@ use super::alignment::Alignment;
 use super::bottom::Bottom;
 use super::export::Export;
 use super::inspector::Inspector;
-use super::opening::{Opening, Place, Source};
+use super::keys::{self, Focus};
+use super::messages::Messages;
+use super::opening::{Opening, Place};
+use super::palette::{self, Palette};
+use super::record::Recording;
+use super::search::Search;
 use super::session::Session;
+use super::settings::Store;
+use super::source::Source;
 use super::timeline::Timeline;
-use super::{keys, start, style, toolbar};
-use crate::analysis::Run;
+use super::{start, style, toolbar};
 use crate::analysis::metrics::Library;
-use crate::text::names::printable;
+
+/// What a window starts with.
+pub struct Startup {
+    pub library: Library,
+    /// None, one run, or two to compare.
+    pub sources: Vec<Source>,
+    pub store: Store,
+    /// The program whose `record` command the window runs.
+    pub kernscope: PathBuf,
+}
 
 pub struct App {
     pub session: Option<Session>,
     pub(super) library: Library,
+    pub(super) store: Store,
     pub(super) opening: Opening,
+    pub(super) recording: Recording,
     pub(super) export: Export,
+    pub(super) messages: Messages,
+    pub(super) search: Search,
+    pub(super) palette: Palette,
+    pub(super) timeline: Timeline,
+    pub(super) inspector: Inspector,
     pub(super) bottom: Bottom,
     pub(super) alignment: Alignment,
     pub(super) shows_help: bool,
-    /// What went wrong last, or what was saved. It stays until it is dismissed.
-    pub(super) message: Option<Result<String, String>>,
-    timeline: Timeline,
-    inspector: Inspector,
+    /// When the user last did something that has not been saved since.
+    pub(super) touched_at: Option<f64>,
+    focus: Focus,
 }
 
 impl App {
-    pub fn new(context: &egui::Context, library: Library, run: Option<Run>, files: &[PathBuf]) -> Self {
-        style::install(context);
-        let mut opening = Opening::default();
-        if !files.is_empty() {
-            opening.load(
-                context,
-                files.iter().map(|file| Source::Files(vec![file.clone()])).collect(),
-                Place::Replace,
-                &library,
-            );
-        }
-        Self {
-            session: run.map(Session::new),
+    pub fn new(context: &egui::Context, Startup { library, sources, store, kernscope }: Startup) -> Self {
+        style::install(context, &store.settings);
+        let mut app = Self {
+            session: None,
             library,
-            opening,
+            store,
+            opening: Opening::default(),
+            recording: Recording::new(kernscope),
             export: Export::default(),
+            messages: Messages::default(),
+            search: Search::default(),
+            palette: Palette::default(),
+            timeline: Timeline::default(),
+            inspector: Inspector::default(),
             bottom: Bottom::default(),
             alignment: Alignment::default(),
             shows_help: false,
-            message: None,
-            timeline: Timeline::default(),
-            inspector: Inspector::default(),
+            touched_at: None,
+            focus: Focus::default(),
+        };
+        if !sources.is_empty() {
+            app.load(context, sources, Place::Replace);
         }
+        app
     }
 
-    /// Whether any job is still running.
+    /// Whether any job is still running. Following a recording does not count.
     pub fn is_busy(&self) -> bool {
-        self.opening.is_busy() || self.export.is_busy() || self.session.as_ref().is_some_and(Session::is_pending)
+        let panels = [self.opening.is_busy(), self.export.is_busy(), self.bottom.is_busy(), self.inspector.is_busy()];
+        panels.contains(&true) || self.alignment.is_busy() || self.session.as_ref().is_some_and(Session::is_pending)
     }
 
     /// Where the timeline's spans are drawn.
@@ -66,75 +89,94 @@ impl App {
         self.timeline.rect
     }
 
-    fn receive(&mut self, place: Place, runs: Vec<Result<Run, String>>) {
-        self.message = runs.iter().find_map(|run| run.as_ref().err()).cloned().map(Err);
-        let mut runs = runs.into_iter().flatten().peekable();
-        if runs.peek().is_none() {
-            return;
+    pub(super) fn with_session(&mut self, act: impl FnOnce(&mut Session)) {
+        if let Some(session) = &mut self.session {
+            act(session);
         }
-        if place == Place::Replace || self.session.is_none() {
-            self.session = runs.next().map(Session::new);
-        }
-        if let Some((session, run)) = self.session.as_mut().zip(runs.next()) {
-            session.compare_with(run);
-        }
-        let is_comparing = self.session.as_ref().is_some_and(|session| session.sides.len() > 1);
-        (self.bottom, self.alignment, self.inspector) =
-            (Bottom::new(is_comparing), Alignment::default(), Inspector::default());
-    }
-
-    fn show_message(&mut self, ui: &mut egui::Ui) {
-        let Some(message) = self.message.clone() else { return };
-        Panel::top("message").show(ui, |ui| {
-            ui.horizontal_wrapped(|ui| {
-                if ui.button("Dismiss").clicked() {
-                    self.message = None;
-                }
-                let (Ok(text) | Err(text)) = &message;
-                let colour = if message.is_ok() { ui.visuals().text_color() } else { ui.visuals().error_fg_color };
-                ui.colored_label(colour, text.lines().map(printable).collect::<Vec<_>>().join("\n"));
-            });
-        });
     }
 
     pub fn show(&mut self, ui: &mut egui::Ui) {
-        if let Some((place, runs)) = self.opening.update(ui, &self.library) {
-            self.receive(place, runs);
-        }
-        keys::handle(self, ui, self.timeline.pointer_share);
+        self.update_runs(ui);
+        self.with_session(|session| session.update(ui));
+        keys::handle(self, ui, self.focus);
         Panel::top("toolbar").show(ui, |ui| toolbar::show(self, ui));
-        self.show_message(ui);
-        keys::show_help(ui, &mut self.shows_help);
+        self.recording.show_bar(ui);
+        self.messages.show(ui);
+        self.show_dialogs(ui);
+        if self.session.is_some() {
+            self.show_run(ui);
+        } else {
+            canvas(ui).show(ui, |ui| start::show(self, ui));
+        }
+        self.save_when_quiet(ui);
+        self.focus = Focus::of(ui);
+        // A dialog that has just closed holds the keys for one more frame.
+        if ui.memory(|memory| memory.top_modal_layer().is_some()) && ui.input(|input| !input.raw.events.is_empty()) {
+            ui.request_repaint();
+        }
+    }
 
-        let canvas = Frame::NONE.fill(style::theme(ui).background.into());
-        let Some(session) = &mut self.session else {
-            CentralPanel::no_frame().frame(canvas).show(ui, |ui| start::show(ui, &mut self.opening, &self.library));
+    fn show_dialogs(&mut self, ui: &egui::Ui) {
+        palette::show(self, ui);
+        keys::show_help(ui, &mut self.shows_help);
+        self.recording.show_dialog(ui, &mut self.store.settings.record, self.session.is_some());
+        let exported = self.export.update(ui, self.session.as_ref());
+        exported.into_iter().for_each(|message| self.messages.add(message));
+    }
+
+    fn show_run(&mut self, ui: &mut egui::Ui) {
+        let (Some(session), settings, size) = (&mut self.session, &mut self.store.settings, ui.available_size()) else {
             return;
         };
         session.update(ui);
-        let size = ui.available_size();
-        let bottom =
-            Panel::bottom("tables").resizable(true).default_size(size.y * 0.27).size_range(90.0..=size.y * 0.7);
-        bottom.show(ui, |ui| self.bottom.show(ui, session, &mut self.library, &mut self.export));
-        let inspector = Panel::right("inspector")
-            .resizable(true)
-            .default_size((size.x * 0.23).min(340.0))
-            .size_range(200.0..=size.x * 0.5);
-        inspector.show(ui, |ui| self.inspector.show(ui, session));
-        CentralPanel::no_frame().frame(canvas).show(ui, |ui| {
+        if !settings.hides_tables {
+            let height = settings.tables_height.unwrap_or(size.y * 0.29);
+            let panel = Panel::bottom("tables")
+                .resizable(true)
+                .default_size(height)
+                .size_range(90.0..=size.y.max(130.0) * 0.75);
+            let shown = panel.show(ui, |ui| self.bottom.show(ui, session, &mut self.library, &mut self.export));
+            settings.tables_height = Some(shown.response.rect.height());
+            if let Some(source) = shown.inner {
+                self.opening.load(ui, vec![source], Place::Instead, &self.library);
+            }
+        }
+        if !settings.hides_inspector {
+            let width = settings.inspector_width.unwrap_or((size.x * 0.23).min(340.0));
+            let panel = Panel::right("inspector")
+                .resizable(true)
+                .default_size(width)
+                .size_range(200.0..=size.x.max(400.0) * 0.5);
+            settings.inspector_width =
+                Some(panel.show(ui, |ui| self.inspector.show(ui, session)).response.rect.width());
+        }
+        canvas(ui).show(ui, |ui| {
             if session.sides.len() > 1 {
                 Panel::top("alignment").show(ui, |ui| self.alignment.show(ui, session));
             }
-            self.timeline.show(ui, session);
+            self.timeline.show(ui, session, settings);
         });
         // A selection made in this frame starts its analysis now, and not at the next input.
         session.update(ui);
-        self.message = self.export.update(ui, session).or(self.message.take());
+        session.remember_view(ui.input(|input| input.time));
     }
+}
+
+fn canvas(ui: &egui::Ui) -> CentralPanel {
+    CentralPanel::no_frame().frame(Frame::NONE.fill(style::theme(ui).background.into()))
 }
 
 impl eframe::App for App {
     fn ui(&mut self, ui: &mut egui::Ui, _frame: &mut eframe::Frame) {
         self.show(ui);
+    }
+}
+
+impl Drop for App {
+    fn drop(&mut self) {
+        // The state that a panic leaves is not worth coming back to.
+        if !std::thread::panicking() {
+            self.save();
+        }
     }
 }

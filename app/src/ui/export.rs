@@ -1,25 +1,50 @@
-//! Saves what is on screen: a chart, or the table.
+//! Saves what is on screen: a chart, the table, or the trace itself.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, bail};
 use clap::ValueEnum;
-use eframe::egui::{self, DragValue, Id, Modal, TextEdit};
-use kernscope_formats::TimeRange;
+use eframe::egui::{self, DragValue, TextEdit};
+use kernscope_formats::{TimeRange, export};
 
 use super::job::Job;
 use super::opening::typed_path;
 use super::session::Session;
+use super::style;
+use crate::analysis::layout::Content;
 use crate::analysis::report::By;
+use crate::analysis::rewrite::without_host_details;
 use crate::analysis::roofline::Roofline;
 use crate::chart::theme::Theme;
 use crate::chart::{self, Chart, Kind, Pane, Style};
 use crate::text::names::printable;
 use crate::text::table::{Format, Table};
 
+pub type MakeTable = Arc<dyn Fn() -> Table + Send + Sync>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Selection,
+    View,
+    Whole,
+}
+
 enum Subject {
     Chart(Kind),
-    Table(Table),
+    Table(MakeTable),
+    Trace { extent: Extent, hides_host: bool },
+}
+
+impl Subject {
+    /// The dialog's title, and the endings that a file can have.
+    fn about(&self) -> (&'static str, &'static [&'static str]) {
+        match self {
+            Self::Chart(_) => ("Export a chart", &["svg", "png", "pdf"]),
+            Self::Table(_) => ("Export the table", &["csv", "json", "md"]),
+            Self::Trace { .. } => ("Export the trace", &["kscope", "pftrace", "json", "parquet"]),
+        }
+    }
 }
 
 pub struct Export {
@@ -27,6 +52,7 @@ pub struct Export {
     path: String,
     size: [u32; 2],
     is_dark: bool,
+    wants_focus: bool,
     fault: Option<String>,
     browsing: Option<Job<Option<PathBuf>>>,
     saving: Option<Job<String>>,
@@ -39,6 +65,7 @@ impl Default for Export {
             path: String::new(),
             size: [1200, 675],
             is_dark: false,
+            wants_focus: false,
             fault: None,
             browsing: None,
             saving: None,
@@ -52,18 +79,26 @@ fn draw(kind: Kind, session: &Session, style: Style) -> Result<Chart> {
     let panes: Vec<Pane> = session
         .sides
         .iter()
-        .map(|side| Pane { run: &side.run, rows: side.rows.clone(), origin: side.origin })
+        .map(|side| Pane {
+            run: &side.run,
+            outline: side.outline.clone(),
+            rows: side.layout.rows(&side.run, &side.outline).iter().copied().collect(),
+            origin: side.origin,
+        })
         .collect();
-    let report = || session.report.get().context("the table is still being worked out");
+    let report = || session.findings.report.get().context("the table is still being worked out");
     let chart = match kind {
         Kind::Timeline => Ok(chart::timeline(&panes, session.view, style)),
         Kind::Kernels => chart::ranking(run, report()?, "", style),
         Kind::Counter => {
-            chart::counter(&panes, side.layout.plotted.first().context("no counter is plotted")?, session.view, style)
+            let chosen =
+                if let Some(Content::Quantity(index)) = session.cursor { run.quantities.all.get(index) } else { None };
+            let name = chosen.map(|quantity| &quantity.name).or(side.layout.plotted.first());
+            chart::counter(&panes, name.context("no counter is plotted")?, session.view, style)
         }
         Kind::Histogram => {
             let chosen =
-                session.selected_span().map(|span| span.group()).or(session.focus).or_else(|| run.find_group(""));
+                session.selected_span().map(|span| span.group()).or(session.focus()).or_else(|| run.find_group(""));
             let group = run.trace.group(chosen.context("this run has no kernel or task")?);
             let sides = session
                 .sides
@@ -73,10 +108,10 @@ fn draw(kind: Kind, session: &Session, style: Style) -> Result<Chart> {
         }
         Kind::Compare => {
             let comparison =
-                session.comparison.get().context("there is no comparison: open a second run with Compare")?;
+                session.findings.comparison.get().context("there is no comparison: open a second run with Compare")?;
             Ok(chart::comparison(comparison, &session.sides[0].run.title, &session.sides[1].run.title, style))
         }
-        Kind::Roofline if session.by != By::Kernel => bail!("a roofline is of kernels: choose the Kernels tab first"),
+        Kind::Roofline if session.by() != By::Kernel => bail!("a roofline is of kernels: choose the Kernels tab first"),
         Kind::Roofline => Roofline::new(run, report()?).map(|roofline| chart::roofline(run, &roofline, style)),
     };
     chart.map_err(Error::msg)
@@ -87,88 +122,130 @@ impl Export {
         self.saving.is_some()
     }
 
-    pub fn ask_for_chart(&mut self, ui: &egui::Ui) {
-        (self.subject, self.path, self.is_dark, self.fault) =
-            (Some(Subject::Chart(Kind::Timeline)), "chart.svg".into(), ui.visuals().dark_mode, None);
+    fn ask(&mut self, subject: Subject, path: &str) {
+        (self.subject, self.path, self.fault, self.wants_focus) = (Some(subject), path.into(), None, true);
     }
 
-    pub fn ask_for_table(&mut self, table: Table) {
-        (self.subject, self.path, self.fault) = (Some(Subject::Table(table)), "table.csv".into(), None);
+    pub fn ask_for_chart(&mut self, context: &egui::Context) {
+        self.is_dark = context.theme() == egui::Theme::Dark;
+        self.ask(Subject::Chart(Kind::Timeline), "chart.svg");
+    }
+
+    pub fn ask_for_table(&mut self, table: MakeTable) {
+        self.ask(Subject::Table(table), "table.csv");
+    }
+
+    pub fn ask_for_trace(&mut self) {
+        self.ask(Subject::Trace { extent: Extent::Selection, hides_host: true }, "part.kscope");
+    }
+
+    /// Its result is a message for the user.
+    pub fn run(&mut self, job: Job<String>) {
+        self.saving = Some(job);
+    }
+
+    pub fn show_progress(&mut self, ui: &mut egui::Ui) {
+        self.saving.take_if(|job| job.show_cancellable(ui));
     }
 
     fn start(&self, context: &egui::Context, session: &Session) -> Result<Job<String>> {
+        anyhow::ensure!(self.saving.is_none(), "another file is still being written");
         let path = std::path::absolute(typed_path(&self.path))?;
         let saved = format!("Saved {}", path.display());
-        match self.subject.as_ref().context("nothing is chosen")? {
+        match *self.subject.as_ref().context("nothing is chosen")? {
             Subject::Chart(kind) => {
-                let style = Style {
-                    theme: if self.is_dark { Theme::DARK } else { Theme::LIGHT },
-                    width: self.size[0].into(),
-                    height: self.size[1].into(),
-                };
-                let chart = chart::FileFormat::of(&path).and_then(|_| draw(*kind, session, style))?;
+                let theme = if self.is_dark { Theme::DARK } else { Theme::LIGHT };
+                let style = Style { theme, width: self.size[0].into(), height: self.size[1].into() };
+                let chart = chart::FileFormat::of(&path).and_then(|_| draw(kind, session, style))?;
                 Ok(Job::start(context, move |_| chart::save(&chart, &path).map(|()| saved)))
             }
-            Subject::Table(table) => {
+            Subject::Table(ref table) => {
                 let format =
                     path.extension().and_then(|extension| Format::from_str(&extension.to_string_lossy(), true).ok());
                 let (format, table) = (format.context("a table's name must end in .csv, .json or .md")?, table.clone());
                 Ok(Job::start(context, move |_| {
-                    Ok(kernscope_formats::export::replace_file(&path, |out| table.write(format, out))
-                        .map(|()| saved)?)
+                    Ok(export::replace_file(&path, |out| table().write(format, out)).map(|()| saved)?)
+                }))
+            }
+            Subject::Trace { extent, hides_host } => {
+                let (trace, range) = (session.side().run.trace.clone(), extent.range(session));
+                export::Format::of(&path)?;
+                Ok(Job::start(context, move |progress| {
+                    let copy = hides_host.then(|| without_host_details(&trace, range, progress)).transpose()?;
+                    let (trace, range) = copy.as_ref().map_or((&*trace, range), |copy| (copy, TimeRange::ALL));
+                    Ok(export::save(trace, range, &path, progress).map(|()| saved)?)
                 }))
             }
         }
     }
 
-    fn form(&mut self, ui: &mut egui::Ui) -> bool {
-        ui.spacing_mut().item_spacing.y = 10.0;
-        let endings: &'static [&str] = if let Some(Subject::Chart(chosen)) = &mut self.subject {
-            ui.heading("Export a chart");
-            ui.horizontal(|ui| {
-                Kind::value_variants()
-                    .iter()
-                    .for_each(|&kind| _ = ui.radio_value(chosen, kind, format!("{kind:?} chart")))
-            });
-            ui.horizontal(|ui| {
-                for ((name, least), size) in [("Width", 400), ("Height", 240)].into_iter().zip(&mut self.size) {
-                    let label = ui.label(name);
-                    ui.add(DragValue::new(size).range(least..=8000)).labelled_by(label.id);
-                }
-                ui.checkbox(&mut self.is_dark, "Dark background");
-            });
-            &["svg", "png", "pdf"]
-        } else {
-            ui.heading("Save the table");
-            &["csv", "json", "md"]
-        };
-        let saves = ui.horizontal(|ui| {
-            let label = ui.label(format!("File (.{})", endings.join(", .")));
-            let field = ui.add(TextEdit::singleline(&mut self.path).desired_width(300.0)).labelled_by(label.id);
-            if ui.button("Browse…").clicked() {
-                let name = self.path.clone();
-                self.browsing = Some(Job::start(ui, move |_| {
-                    Ok(rfd::FileDialog::new().set_file_name(name).add_filter(endings.join(", "), endings).save_file())
-                }));
+    fn options(&mut self, ui: &mut egui::Ui, has_selection: bool) {
+        match &mut self.subject {
+            Some(Subject::Chart(chosen)) => {
+                let kinds = Kind::value_variants().iter();
+                ui.horizontal_wrapped(|ui| {
+                    kinds.for_each(|&kind| _ = ui.radio_value(chosen, kind, format!("{kind:?} chart")))
+                });
+                ui.horizontal(|ui| {
+                    for ((name, least), size) in [("Width", 400), ("Height", 240)].into_iter().zip(&mut self.size) {
+                        let label = ui.label(name);
+                        ui.add(DragValue::new(size).range(least..=8000)).labelled_by(label.id);
+                    }
+                    ui.checkbox(&mut self.is_dark, "Dark background");
+                });
             }
-            let verb = if typed_path(&self.path).exists() { "Replace" } else { "Write" };
-            ui.button(verb).clicked() || (field.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter)))
+            Some(Subject::Trace { extent, hides_host }) => {
+                if *extent == Extent::Selection && !has_selection {
+                    *extent = Extent::Whole;
+                }
+                let choices = [
+                    (Extent::Selection, "The selection"),
+                    (Extent::View, "What is in view"),
+                    (Extent::Whole, "The whole run"),
+                ];
+                ui.horizontal(|ui| {
+                    choices
+                        .into_iter()
+                        .skip((!has_selection).into())
+                        .for_each(|(choice, name)| _ = ui.radio_value(extent, choice, name))
+                });
+                ui.checkbox(hides_host, "Leave out the host's details")
+                    .on_hover_text("The command line, file, host and process names, and device identifiers. Spans keep their names and arguments");
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns whether to write the file.
+    fn form(&mut self, ui: &mut egui::Ui, endings: &'static [&str], has_selection: bool) -> bool {
+        self.options(ui, has_selection);
+        let label = ui.label(format!("File (.{})", endings.join(", .")));
+        let saves = ui.horizontal(|ui| {
+            let field = ui
+                .add(TextEdit::singleline(&mut self.path).desired_width(ui.available_width() - 170.0))
+                .labelled_by(label.id);
+            if std::mem::take(&mut self.wants_focus) {
+                field.request_focus();
+            }
+            if ui.button("Browse…").clicked() {
+                let dialog = rfd::FileDialog::new().set_file_name(&self.path).add_filter(endings.join(", "), endings);
+                self.browsing = Some(Job::start(ui, move |_| Ok(dialog.save_file())));
+            }
+            style::main_button(ui, if typed_path(&self.path).exists() { "Replace" } else { "Write" }).clicked()
+                || style::is_entered(&field)
         });
         self.fault.iter().for_each(|fault| _ = ui.colored_label(ui.visuals().error_fg_color, printable(fault)));
         saves.inner
     }
 
     /// Returns what became of a file, once it is written.
-    pub fn update(&mut self, ui: &egui::Ui, session: &Session) -> Option<Result<String, String>> {
-        let picked = self
-            .browsing
-            .as_ref()
-            .and_then(Job::poll)
-            .inspect(|_| self.browsing = None)
-            .and_then(Result::unwrap_or_default);
+    pub fn update(&mut self, ui: &egui::Ui, session: Option<&Session>) -> Option<Result<String, String>> {
+        let picked = Job::take_result(&mut self.browsing).and_then(Result::unwrap_or_default);
         picked.iter().for_each(|path| self.path = path.to_string_lossy().into());
-        if self.subject.is_some() {
-            let dialog = Modal::new(Id::unique("export")).show(ui, |ui| self.form(ui));
+        self.subject.take_if(|_| session.is_none());
+        if let Some((session, (title, endings))) = session.zip(self.subject.as_ref().map(Subject::about)) {
+            let dialog =
+                style::dialog(ui, title, 560.0, |ui| self.form(ui, endings, session.selected_time().is_some()));
             if dialog.inner || picked.is_some() {
                 match self.start(ui, session) {
                     Ok(job) => (self.saving, self.subject) = (Some(job), None),
@@ -178,6 +255,18 @@ impl Export {
                 self.subject = None;
             }
         }
-        self.saving.as_ref()?.poll().inspect(|_| self.saving = None)
+        Job::take_result(&mut self.saving)
+    }
+}
+
+impl Extent {
+    /// On the active run's clock.
+    fn range(self, session: &Session) -> TimeRange {
+        let on_axis = match self {
+            Self::Selection => session.selected_time(),
+            Self::View => Some(session.view),
+            Self::Whole => None,
+        };
+        on_axis.map_or(TimeRange::ALL, |range| range.shifted(session.side().origin))
     }
 }

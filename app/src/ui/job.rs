@@ -6,7 +6,8 @@ use std::time::Duration;
 use eframe::egui;
 use kernscope_formats::Progress;
 
-use crate::text::names::printable;
+use crate::analysis::Run;
+use crate::text::names::{elide, printable};
 
 pub struct Job<T> {
     result: Receiver<Result<T, String>>,
@@ -34,9 +35,21 @@ impl<T> Job<T> {
         }
     }
 
+    /// Takes the job out of `slot` once it is done.
+    pub fn take_result(slot: &mut Option<Self>) -> Option<Result<T, String>> {
+        slot.as_ref()?.poll().inspect(|_| *slot = None)
+    }
+
+    /// Returns whether the user cancels it.
+    pub fn show_cancellable(&self, ui: &mut egui::Ui) -> bool {
+        let is_cancelled = ui.button("Cancel").clicked();
+        self.show_progress(ui);
+        is_cancelled
+    }
+
     pub fn show_progress(&self, ui: &mut egui::Ui) {
         let (stage, share) = self.progress.status();
-        let stage = if stage.is_empty() { "Working".into() } else { printable(&stage) };
+        let stage = if stage.is_empty() { "Working".into() } else { elide(&printable(&stage), 48).into_owned() };
         ui.label(super::style::faint(
             ui,
             share.map_or(format!("{stage}…"), |share| format!("{stage}, {:.0} %", share * 100.0)),
@@ -70,12 +83,37 @@ impl<K: PartialEq, T: Send + 'static> Cached<K, T> {
     where
         W: FnOnce(&Progress) -> anyhow::Result<T> + Send + 'static,
     {
-        if self.key.as_ref() != Some(&key) {
+        if !self.is_for(&key) {
             *self = Self { key: Some(key), job: Some(Job::start(context, prepare())), result: None };
         }
-        if let Some(result) = self.job.as_ref().and_then(Job::poll) {
-            (self.job, self.result) = (None, Some(result));
+        if let Some(result) = Job::take_result(&mut self.job) {
+            self.result = Some(result);
         }
+    }
+
+    /// The same for a function of a run and the key. With no key, nothing is wanted.
+    pub fn request(
+        &mut self,
+        context: &egui::Context,
+        key: Option<K>,
+        run: &Run,
+        work: fn(&Run, K, &Progress) -> anyhow::Result<T>,
+    ) where
+        K: Clone + Send + 'static,
+    {
+        let Some(key) = key else { return *self = Self::default() };
+        self.update(context, key.clone(), || {
+            let run = run.clone();
+            move |progress: &_| work(&run, key, progress)
+        });
+    }
+
+    pub fn is_for(&self, key: &K) -> bool {
+        self.key.as_ref() == Some(key)
+    }
+
+    pub fn ready(key: K, result: T) -> Self {
+        Self { key: Some(key), job: None, result: Some(Ok(result)) }
     }
 
     pub fn get(&self) -> Option<&T> {

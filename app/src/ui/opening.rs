@@ -1,47 +1,33 @@
 //! Getting files in: by the system's dialog, by a typed path, or by dropping them.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use eframe::egui::{self, Id, Modal, TextEdit};
-use kernscope_formats::{Progress, Trace};
+use eframe::egui::{self, TextEdit};
+use kernscope_formats::Progress;
 
 use super::job::Job;
-use crate::analysis::Run;
+use super::session::Side;
+use super::source::Source;
+use super::style;
 use crate::analysis::metrics::Library;
-use crate::load;
 
 /// rfd answers a missing dialog as it does Cancel, but sooner than anyone can click.
 const NO_DIALOG: Duration = Duration::from_millis(400);
 
+/// Where a run that is being opened goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
+    /// In place of all that is open.
     Replace,
     Beside,
+    /// In place of the active run.
+    Instead,
+    /// Merged into the active run.
+    Within,
 }
 
-pub enum Source {
-    /// The parts of one run.
-    Files(Vec<PathBuf>),
-    Example(&'static str, &'static [u8]),
-}
-
-impl Source {
-    fn open(&self, library: &Library, progress: &Progress) -> anyhow::Result<Run> {
-        match self {
-            Self::Files(paths) => load::run(paths, library, progress),
-            Self::Example(title, bytes) => {
-                // The mapping outlives the file's name.
-                let mut file = tempfile::NamedTempFile::new()?;
-                file.write_all(bytes)?;
-                Ok(Run::new((*title).into(), Trace::open(file.path())?, library)?)
-            }
-        }
-    }
-}
-
-type Loaded = Vec<Result<Run, String>>;
+type Loaded = Vec<Result<Side, String>>;
 
 #[derive(Default)]
 pub struct Opening {
@@ -57,10 +43,11 @@ impl Opening {
         self.loading.is_some() || self.picking.is_some()
     }
 
-    pub fn pick(&mut self, context: &egui::Context, place: Place) {
-        let job = Job::start(context, |_| {
-            let (asked, files) = (Instant::now(), rfd::FileDialog::new().set_title("Open a run").pick_files());
-            Ok(files.or_else(|| (asked.elapsed() > NO_DIALOG).then(Vec::new)))
+    pub fn pick(&mut self, context: &egui::Context, place: Place, is_folder: bool) {
+        let job = Job::start(context, move |_| {
+            let (asked, dialog) = (Instant::now(), rfd::FileDialog::new().set_title("Open a run"));
+            let paths = if is_folder { dialog.pick_folders() } else { dialog.pick_files() };
+            Ok(paths.or_else(|| (asked.elapsed() > NO_DIALOG).then(Vec::new)))
         });
         self.picking = Some((place, job));
     }
@@ -73,63 +60,59 @@ impl Opening {
     pub fn load(&mut self, context: &egui::Context, sources: Vec<Source>, place: Place, library: &Library) {
         let library = library.clone();
         let open = move |progress: &Progress| {
-            Ok(sources
-                .iter()
-                .map(|source| source.open(&library, progress).map_err(|error| format!("{error:#}")))
-                .collect())
+            let open = |source: &Source| source.open(&library, progress).map_err(|error| format!("{error:#}"));
+            Ok(sources.iter().map(open).collect())
         };
         self.loading = Some((place, Job::start(context, open)));
     }
 
-    pub fn show_progress(&mut self, ui: &mut egui::Ui) {
-        if let Some((_, job)) = &self.loading {
-            job.show_progress(ui);
-            if ui.button("Cancel").clicked() {
-                self.loading = None;
-            }
-        }
+    /// Returns whether the loading was cancelled.
+    pub fn show_progress(&mut self, ui: &mut egui::Ui) -> bool {
+        self.loading.take_if(|(_, job)| job.show_cancellable(ui)).is_some()
     }
 
-    /// A field for a path, which is opened on Enter. Returns whether it was.
-    pub fn path_field(&mut self, ui: &mut egui::Ui, place: Place, library: &Library, takes_focus: bool) -> bool {
+    /// A field for a path. Returns it on Enter.
+    pub fn path_field(&mut self, ui: &mut egui::Ui, takes_focus: bool) -> Option<PathBuf> {
         let label = ui.label("Path");
-        let field = ui
-            .add(TextEdit::singleline(&mut self.typed).hint_text("a trace, or a folder of them").desired_width(320.0))
-            .labelled_by(label.id);
-        let entered = field.lost_focus()
-            && ui.input(|input| input.key_pressed(egui::Key::Enter))
-            && !self.typed.trim().is_empty();
-        if entered {
-            self.load(ui, vec![Source::Files(vec![typed_path(&self.typed)])], place, library);
-        } else if takes_focus && !field.has_focus() {
+        let edit = TextEdit::singleline(&mut self.typed).hint_text("a trace, or a folder of them");
+        let field = ui.add(edit.desired_width(f32::INFINITY)).labelled_by(label.id);
+        let is_entered = style::is_entered(&field) && !self.typed.trim().is_empty();
+        if takes_focus && !is_entered && !field.has_focus() {
             field.request_focus();
         }
-        entered
+        is_entered.then(|| typed_path(&self.typed))
     }
 
-    /// Returns runs that have finished loading.
-    pub fn update(&mut self, ui: &mut egui::Ui, library: &Library) -> Option<(Place, Loaded)> {
-        let (dropped, beside): (Vec<PathBuf>, _) = ui.input(|input| {
-            (input.raw.dropped_files.iter().map(|file| file.path().into()).collect(), input.modifiers.shift)
+    /// The files that the user has just dropped, picked or typed.
+    pub fn chosen(&mut self, ui: &egui::Ui) -> Option<(Vec<PathBuf>, Place)> {
+        let dropped = ui.input(|input| {
+            let paths = input.raw.dropped_files.iter().map(|file| file.path().into()).collect();
+            (paths, if input.modifiers.shift { Place::Beside } else { Place::Replace })
         });
-        if !dropped.is_empty() {
-            self.load(ui, vec![Source::Files(dropped)], if beside { Place::Beside } else { Place::Replace }, library);
-        }
-        if let Some((place, picked)) = self.picking.as_ref().and_then(|(place, job)| Some((*place, job.poll()?))) {
-            self.picking = None;
-            match picked.unwrap_or_default() {
-                Some(files) if files.is_empty() => {}
-                Some(files) => self.load(ui, vec![Source::Files(files)], place, library),
-                None => self.typing = Some(place),
-            }
-        }
-        if let Some(place) = self.typing {
-            let dialog = Modal::new(Id::unique("path")).show(ui, |ui| {
-                ui.heading(if place == Place::Beside { "Compare with" } else { "Open a run" });
-                ui.horizontal(|ui| self.path_field(ui, place, library, true)).inner
-            });
-            self.typing = self.typing.filter(|_| !dialog.inner && !dialog.should_close());
-        }
+        [Some(dropped), self.picked(), self.typed(ui)].into_iter().flatten().find(|(paths, _)| !paths.is_empty())
+    }
+
+    fn picked(&mut self) -> Option<(Vec<PathBuf>, Place)> {
+        let (place, job) = self.picking.as_ref()?;
+        let (place, paths) = (*place, job.poll()?.unwrap_or_default());
+        (self.picking, self.typing) = (None, paths.is_none().then_some(place));
+        Some((paths?, place))
+    }
+
+    fn typed(&mut self, ui: &egui::Ui) -> Option<(Vec<PathBuf>, Place)> {
+        let place = self.typing?;
+        let title = match place {
+            Place::Beside => "Compare with",
+            Place::Within => "Add counters, a log or another rank to this run",
+            _ => "Open a run",
+        };
+        let dialog = style::dialog(ui, title, 520.0, |ui| ui.horizontal(|ui| self.path_field(ui, true)).inner);
+        self.typing = self.typing.filter(|_| dialog.inner.is_none() && !dialog.should_close());
+        Some((vec![dialog.inner?], place))
+    }
+
+    /// The runs that have just finished loading.
+    pub fn loaded(&mut self) -> Option<(Place, Loaded)> {
         let (place, job) = self.loading.as_ref()?;
         let loaded = (*place, job.poll()?.unwrap_or_else(|error| vec![Err(error)]));
         self.loading = None;

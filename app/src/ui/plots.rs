@@ -1,17 +1,19 @@
 //! Everything that egui_plot draws. It gets only points that are already reduced to the pixels.
 
-use eframe::egui::{self, Color32, Rect, Sense, Stroke, UiBuilder, Vec2};
-use egui_plot::{Bar, BarChart, Line, Plot, PlotBounds, PlotPoint, Points, Text, VLine};
+use eframe::egui::{self, Align2, Color32, Rect, Sense, Stroke, UiBuilder, Vec2};
+use egui_plot::{Bar, BarChart, Line, Plot, PlotBounds, Points, VLine};
 
-use super::session::Side;
+use super::session::Session;
 use super::style;
 use crate::analysis::histogram::Histogram;
 use crate::analysis::profile::{Curve, stretches};
-use crate::analysis::roofline::Roofline;
+use crate::analysis::roofline::{Point, Roofline};
 use crate::chart::theme::Rgb;
+use crate::text::names::elide;
 use crate::text::quantity::{self, time};
 
-const LABELLED_POINTS: usize = 8;
+const MOST_POINTS: usize = 400;
+const LABELLED_POINTS: usize = 12;
 
 /// A plot that the pointer does not move.
 fn still<'a>(id: &str, size: Vec2) -> Plot<'a> {
@@ -98,9 +100,10 @@ pub fn histogram(ui: &mut egui::Ui, histograms: &[(Histogram, Rgb)], marked: Opt
     egui::Sides::new().show(ui, |ui| ui.small(least), |ui| ui.small(most));
 }
 
-pub fn roofline(ui: &mut egui::Ui, side: &Side, roofline: &Roofline) {
-    let (theme, [left, ridge, right]) = (style::theme(ui), roofline.roof);
-    let lowest = roofline.points.iter().fold(left[1], |lowest, point| point.at[1].min(lowest));
+/// A click on a point chooses its kernel.
+pub fn roofline(ui: &mut egui::Ui, session: &mut Session, roofline: &Roofline) {
+    let (theme, [left, ridge, right], side) = (style::theme(ui), roofline.roof, session.side());
+    let lowest = roofline.points.iter().fold(ridge[1] - 1.0, |lowest, point| point.at[1].min(lowest));
     let decade = |unit: &'static str| {
         move |mark: egui_plot::GridMark, _: &_| {
             if mark.value.fract() == 0.0 { quantity::decade(mark.value as i32, unit) } else { String::new() }
@@ -110,28 +113,69 @@ pub fn roofline(ui: &mut egui::Ui, side: &Side, roofline: &Roofline) {
         .x_axis_formatter(decade("inst/B"))
         .y_axis_formatter(decade("inst/s"))
         .y_axis_min_width(80.0);
-    let named = |position: &egui_plot::HoverPosition<'_>| match position {
-        egui_plot::HoverPosition::NearDataPoint { plot_name, .. } if !plot_name.is_empty() => {
-            Some((*plot_name).to_owned())
-        }
-        _ => None,
+    let points = &roofline.points[..roofline.points.len().min(MOST_POINTS)];
+    let radius = |point: &Point| 3.0 + 10.0 * point.share.sqrt() as f32;
+    let decades = |input: egui_plot::GridInput| {
+        let powers = input.bounds.0.ceil() as i32..=input.bounds.1.floor() as i32;
+        powers.map(|power| egui_plot::GridMark { value: power.into(), step_size: 10.0 }).collect()
     };
-    plot.label_formatter(named).grid_color(theme.grid.into()).show(ui, |plot| {
-        plot.set_plot_bounds(PlotBounds::from_min_max([left[0], lowest - 0.4], [right[0], ridge[1] + 0.6]));
+    let plot = plot.x_grid_spacer(decades).y_grid_spacer(decades).grid_color(theme.grid.into());
+    let across =
+        points.iter().fold([ridge[0]; 2], |[least, most], point| [least.min(point.at[0]), most.max(point.at[0])]);
+    let shown = plot.show_x(false).show_y(false).sense(Sense::CLICK).show(ui, |plot| {
+        plot.set_plot_bounds(PlotBounds::from_min_max(
+            [(across[0] - 0.3).max(left[0]), lowest - 0.3],
+            [(across[1] + 0.45).min(right[0] - 0.05), ridge[1] + 0.5],
+        ));
         plot.line(Line::new("", roofline.roof.to_vec()).color(theme.text).width(1.5));
-        for (index, point) in roofline.points.iter().enumerate().take(200) {
-            let name = side.run.short_name(point.group);
-            plot.points(
-                Points::new(&*name, vec![point.at])
-                    .radius(3.0 + 10.0 * point.share.sqrt() as f32)
-                    .color(side.colour(point.group, &theme)),
-            );
-            if index < LABELLED_POINTS {
-                let anchor = [egui::Align2::LEFT_TOP, egui::Align2::RIGHT_BOTTOM][index % 2];
-                plot.text(
-                    Text::new("", PlotPoint::from(point.at), format!("   {name}   ")).anchor(anchor).color(theme.text),
-                );
-            }
+        for point in points {
+            let fading = if session.is_dimmed(session.active, point.group) { 0.7 } else { 0.0 };
+            let colour = side.colour(point.group, &theme).mix(theme.panel, fading);
+            plot.points(Points::new("", vec![point.at]).radius(radius(point)).color(colour));
         }
     });
+    let disc = |point: &Point| {
+        Rect::from_center_size(shown.transform.position_from_point(&point.at.into()), Vec2::splat(2.0 * radius(point)))
+    };
+    let names =
+        points.iter().take(LABELLED_POINTS).map(|point| elide(&side.run.short_name(point.group), 32).into_owned());
+    label_apart(&ui.painter_at(*shown.transform.frame()), points.iter().map(disc).collect(), names, theme.text);
+
+    let pointer = shown.response.hover_pos();
+    let Some(point) = points.iter().rfind(|point| pointer.is_some_and(|at| disc(point).expand(2.0).contains(at)))
+    else {
+        return;
+    };
+    let [intensity, rate] =
+        [(0, "inst/B"), (1, "inst/s")].map(|(axis, unit)| quantity::value(10_f64.powf(point.at[axis]), unit));
+    let about = format!(
+        "{}\n{intensity}, {rate}, {} of kernel time",
+        side.run.short_name(point.group),
+        quantity::percent(100.0 * point.share)
+    );
+    if shown.response.on_hover_text_at_pointer(about).clicked() {
+        session.set_focus(session.active, point.group);
+    }
+}
+
+/// Writes each name beside its disc, on the first side where it covers nothing. One with no such side is left out.
+fn label_apart(painter: &egui::Painter, mut taken: Vec<Rect>, names: impl Iterator<Item = String>, colour: Rgb) {
+    for (index, name) in names.enumerate() {
+        let disc = taken[index];
+        let (galley, around) = (painter.layout_no_wrap(name, style::SMALL, colour.into()), disc.expand(3.0));
+        let sides = [
+            (Align2::LEFT_CENTER, around.right_center()),
+            (Align2::CENTER_TOP, around.center_bottom()),
+            (Align2::LEFT_TOP, around.center_bottom()),
+            (Align2::RIGHT_CENTER, around.left_center()),
+            (Align2::CENTER_BOTTOM, around.center_top()),
+        ];
+        let mut places = sides.into_iter().map(|(anchor, at)| anchor.anchor_size(at, galley.size()));
+        if let Some(place) = places.find(|place| {
+            painter.clip_rect().contains_rect(*place) && !taken.iter().any(|other| other.intersects(*place))
+        }) {
+            painter.galley(place.min, galley, colour.into());
+            taken.push(place);
+        }
+    }
 }

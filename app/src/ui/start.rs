@@ -2,9 +2,14 @@
 
 use eframe::egui::{self, RichText};
 
-use super::opening::{Opening, Place, Source};
-use super::style::faint;
-use crate::analysis::metrics::Library;
+use super::app::App;
+use super::opening::Place;
+use super::source::Source;
+use super::style::{self, faint};
+use crate::text::names::{elide, printable};
+
+const WIDTH: f32 = 560.0;
+const RECENT: usize = 6;
 
 macro_rules! recording {
     ($name:literal) => {
@@ -24,34 +29,68 @@ const EXAMPLES: [Example; 3] = [
     ("A regression", "two runs side by side", || vec![KNOWN_WORK, recording!("known_work_slow")]),
 ];
 
-pub fn show(ui: &mut egui::Ui, opening: &mut Opening, library: &Library) {
-    let column = egui::Rect::from_center_size(ui.max_rect().center(), egui::vec2(500.0, 400.0));
-    ui.scope_builder(egui::UiBuilder::new().max_rect(column), |ui| {
-        ui.spacing_mut().item_spacing.y = 8.0;
-        ui.label(RichText::new("kernscope").size(28.0));
-        ui.label(faint(ui, "Kernels, tasks and hardware counters from one ordinary run."));
-        ui.add_space(14.0);
-        ui.heading("Open a run");
-        ui.horizontal(|ui| {
-            if ui.button("Choose files…").clicked() {
-                opening.pick(ui, Place::Replace);
-            }
-            opening.path_field(ui, Place::Replace, library, false);
-        });
-        ui.label(faint(ui, "Or drop files here: kernscope, PyTorch, Chrome, Perfetto, Nsight or CSV."));
-        ui.add_space(14.0);
-        ui.heading("Record one");
-        ui.add(egui::Label::new(RichText::new("kernscope record --open -- YOUR PROGRAM").monospace()).selectable(true));
-        ui.add_space(14.0);
-        ui.heading("Look at a real recording");
-        egui::Grid::new("examples").spacing([12.0, 8.0]).show(ui, |ui| {
-            for (title, about, sources) in EXAMPLES {
-                if ui.add_sized([150.0, 22.0], egui::Button::new(title)).clicked() {
-                    opening.load(ui, sources(), Place::Replace, library);
-                }
-                ui.label(faint(ui, about));
-                ui.end_row();
-            }
+pub fn show(app: &mut App, ui: &mut egui::Ui) {
+    let (room, recent) = (ui.available_size(), app.store.settings.recent.len().min(RECENT));
+    let height = 380.0 + 28.0 * recent as f32;
+    egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        let corner = ui.cursor().min + egui::vec2((room.x - WIDTH).max(24.0), (room.y - height).max(24.0) * 0.8) / 2.0;
+        let column = egui::Rect::from_min_size(corner, egui::vec2(WIDTH.min(room.x - 24.0), height));
+        ui.scope_builder(egui::UiBuilder::new().max_rect(column), |ui| {
+            ui.spacing_mut().item_spacing.y = 7.0;
+            ui.label(RichText::new("kernscope").size(28.0));
+            ui.label(faint(ui, "Kernels, tasks and hardware counters from one ordinary run."));
+            begin(app, ui);
+            recent_runs(app, ui);
+            examples(app, ui);
+            ui.add_space(14.0);
+            ui.label(faint(ui, "Ctrl+K lists every command, and ? the keys."));
         });
     });
+}
+
+fn begin(app: &mut App, ui: &mut egui::Ui) {
+    ui.add_space(14.0);
+    ui.horizontal(|ui| {
+        if style::main_button(ui, "Record a program…").clicked() {
+            app.recording.ask();
+        }
+        for (name, is_folder) in [("Open files…", false), ("Open a folder…", true)] {
+            if ui.button(name).clicked() {
+                app.opening.pick(ui, Place::Replace, is_folder);
+            }
+        }
+    });
+    if let Some(path) = ui.horizontal(|ui| app.opening.path_field(ui, false)).inner {
+        app.load(ui, vec![Source::files([path])], Place::Replace);
+    }
+    ui.label(faint(ui, "Or drop files here: kernscope, PyTorch, Chrome, Perfetto, Nsight or CSV."));
+}
+
+/// A link, and a remark beside it. Returns whether it was followed.
+fn entry(ui: &mut egui::Ui, title: &str, remark: &str) -> bool {
+    let (title, remark) = (elide(&printable(title), 40).into_owned(), faint(ui, elide(&printable(remark), 48)));
+    egui::Sides::new().shrink_right().truncate().show(ui, |ui| ui.link(title).clicked(), |ui| ui.label(remark)).0
+}
+
+fn recent_runs(app: &mut App, ui: &mut egui::Ui) {
+    let recent: Vec<_> = app.store.settings.recent.iter().take(RECENT).map(|recent| recent.paths.clone()).collect();
+    if !recent.is_empty() {
+        style::section(ui, "Recent");
+    }
+    for paths in recent {
+        let folder =
+            paths.first().and_then(|path| path.parent()).map(|folder| folder.to_string_lossy()).unwrap_or_default();
+        if entry(ui, &crate::load::title(&paths), &folder) {
+            app.load(ui, vec![Source::Files(paths)], Place::Replace);
+        }
+    }
+}
+
+fn examples(app: &mut App, ui: &mut egui::Ui) {
+    style::section(ui, "Real recordings to look at");
+    for (title, about, sources) in EXAMPLES {
+        if entry(ui, title, about) {
+            app.load(ui, sources(), Place::Replace);
+        }
+    }
 }

@@ -54,6 +54,7 @@ impl Builder {
             track_count,
             has_args,
             rows_of_handles,
+            folder: &folder,
             progress: &progress,
         };
         let layout = spans::write(&mut writer, input)?;
@@ -67,9 +68,9 @@ impl Builder {
         let mut by_row = Sorter::new(&folder, RUN_LEN);
         values
             .iter()
-            .for_each(|&value| by_row.push(SpanValueRecord { row: rows_of_handles[value.row as usize], ..value }));
+            .for_each(|value| by_row.push(SpanValueRecord { row: rows_of_handles[value.row as usize], ..value }));
         writer.begin(Tag::SPAN_VALUES)?;
-        by_row.finish()?.iter().try_for_each(|&value| writer.append(&[value]))?;
+        by_row.finish()?.iter().try_for_each(|value| writer.append(&[value]))?;
 
         let (samples, run_end) = (&self.samples.finish()?, metadata.range.end);
         let input = samples::Input { samples, counters: &metadata.counters, run_end, progress: &progress };

@@ -169,7 +169,7 @@ pub(super) fn write(writer: &mut Writer, input: Input<'_>) -> io::Result<u64> {
     for (tag, links) in [(Tag::LINKS_OUT, outgoing), (Tag::LINKS_IN, incoming)] {
         writer.begin(tag)?;
         let mut previous = None;
-        for &link in links.finish()?.iter().filter(|&&link| previous.replace(link) != Some(link)) {
+        for link in links.finish()?.iter().filter(|&link| previous.replace(link) != Some(link)) {
             writer.append(&[link])?;
         }
     }

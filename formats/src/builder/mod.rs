@@ -4,10 +4,12 @@ mod finish;
 mod labels;
 mod links;
 mod nesting;
+mod packing;
 mod pairing;
 mod samples;
 mod sorter;
 mod spans;
+mod summaries;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -77,6 +79,8 @@ pub struct Builder {
     link_scopes: u32,
     arg_bytes: u64,
     arg_prefix: Vec<u8>,
+    /// By track; empty unless any is delayed.
+    delays: Vec<Nanos>,
     begun: Vec<Option<Begun>>,
     free_slots: Vec<usize>,
     spans: Sorter<PendingSpan>,
@@ -120,6 +124,7 @@ impl Builder {
             link_scopes: 0,
             arg_bytes: 0,
             arg_prefix: Vec::new(),
+            delays: Vec::new(),
             begun: Vec::new(),
             free_slots: Vec::new(),
             spans: Sorter::new(folder, RUN_LEN),
@@ -186,6 +191,14 @@ impl Builder {
         &mut self.metadata.tracks[id.index()]
     }
 
+    /// Adds `nanos` to the times of the spans and samples that `track` gets from now on, as for a clock that is behind.
+    ///
+    /// The track need not exist yet. A counter goes with its track, or else with the first track of its device.
+    pub fn delay(&mut self, track: TrackId, nanos: Nanos) {
+        self.delays.resize(self.delays.len().max(track.index() + 1), 0);
+        self.delays[track.index()] = nanos;
+    }
+
     /// Adds a counter.
     pub fn counter(&mut self, counter: Counter) -> CounterId {
         self.metadata.counters.push(counter);
@@ -205,6 +218,11 @@ impl Builder {
             None if count > 0 => warnings.push(Warning::new(code, count, message())),
             None => {}
         }
+    }
+
+    /// The warnings so far, to reword.
+    pub fn warnings_mut(&mut self) -> &mut [Warning] {
+        &mut self.metadata.warnings
     }
 
     /// From the first time given so far to the last.
@@ -309,9 +327,15 @@ impl Builder {
 
     #[inline]
     fn change(&mut self, counter: CounterId, range: TimeRange, change: Change, value: Number) {
-        let range = TimeRange::new(range.start, range.end);
+        let range = range.shifted(if self.delays.is_empty() { 0 } else { self.counter_delay(counter) });
         self.cover(range);
         self.samples.push(PendingSample::new(counter.0, range, change, value));
+    }
+
+    fn counter_delay(&self, counter: CounterId) -> Nanos {
+        let Counter { track, device, .. } = self.metadata.counters[counter.index()];
+        let of_device = || self.metadata.tracks.iter().position(|track| device.is_some() && track.device == device);
+        track.map(TrackId::index).or_else(of_device).and_then(|track| self.delays.get(track)).copied().unwrap_or(0)
     }
 
     #[inline]
@@ -330,7 +354,7 @@ impl Builder {
 
     #[inline]
     fn store(&mut self, handle: SpanHandle, track: TrackId, label: LabelId, range: TimeRange, args: &Args) {
-        let range = TimeRange::new(range.start, range.end);
+        let range = range.shifted(self.delays.get(track.index()).copied().unwrap_or(0));
         self.cover(range);
         let tracks = &self.metadata.tracks;
         let Track { kind, parent, .. } = tracks[track.index()];

@@ -149,7 +149,7 @@ impl Pairing {
         let edges = self.edges.finish()?;
         let mut edges = edges.iter().peekable();
         let run_end = builder.range.unwrap_or_default().end;
-        let mut open: Vec<(&PendingEdge, OpenSpan)> = Vec::new();
+        let mut open: Vec<(PendingEdge, OpenSpan)> = Vec::new();
         while let Some(edge) = edges.next() {
             let args = spilled.get(edge.args_start as usize..).and_then(|rest| rest.get(..edge.args_len as usize));
             let args = Args::from_encoded(args.unwrap_or_default());

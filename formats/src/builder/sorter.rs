@@ -1,4 +1,4 @@
-//! A stable external sort: runs are sorted in memory, spilled, and merged on reading.
+//! A stable external sort: runs are sorted in memory, spilled in [packed](super::packing) form, and merged on reading.
 //!
 //! Events arrive nearly in order, so runs hardly interleave and the merge takes them in long stretches.
 
@@ -12,6 +12,7 @@ use bytemuck::Pod;
 use memmap2::Mmap;
 use rayon::prelude::*;
 
+use super::packing::{pack, unpack_next};
 use crate::file::map_open_file;
 
 /// Records in a run: 8 MiB of spans, which sort within the cache.
@@ -28,12 +29,14 @@ pub(super) struct Sorter<T> {
     run_len: usize,
     held: Vec<T>,
     spill: Option<File>,
+    /// Where each spilled run ends.
+    run_ends: Vec<usize>,
     failure: Option<io::Error>,
 }
 
 impl<T: Sortable> Sorter<T> {
     pub fn new(folder: &Path, run_len: usize) -> Self {
-        Self { folder: folder.to_owned(), run_len, held: Vec::new(), spill: None, failure: None }
+        Self { folder: folder.to_owned(), run_len, held: Vec::new(), spill: None, run_ends: Vec::new(), failure: None }
     }
 
     /// A failure to spill is kept for [`Sorter::finish`].
@@ -55,62 +58,90 @@ impl<T: Sortable> Sorter<T> {
             Some(file) => file,
             none => none.insert(tempfile::tempfile_in(&self.folder)?),
         };
-        file.write_all(bytemuck::cast_slice(&self.held))
+        let mut packed = Vec::with_capacity(size_of_val(&self.held[..]) / 2);
+        pack(&self.held, &mut packed);
+        self.run_ends.push(self.run_ends.last().unwrap_or(&0) + packed.len());
+        file.write_all(&packed)
     }
 
     pub fn finish(mut self) -> io::Result<Sorted<T>> {
         self.failure.map_or(Ok(()), Err)?;
         self.held.par_sort_by_key(T::key);
         let spilled = self.spill.as_ref().map(map_open_file).transpose()?;
-        Ok(Sorted { spilled, run_len: self.run_len, held: self.held })
+        Ok(Sorted { spilled, run_ends: self.run_ends, run_len: self.run_len, held: self.held })
     }
 }
 
 pub(super) struct Sorted<T> {
     spilled: Option<Mmap>,
+    run_ends: Vec<usize>,
     run_len: usize,
     held: Vec<T>,
 }
 
 impl<T: Sortable> Sorted<T> {
-    fn spilled(&self) -> &[T] {
-        self.spilled.as_ref().map_or(&[], |map| bytemuck::cast_slice(map))
-    }
-
     pub fn len(&self) -> usize {
-        self.spilled().len() + self.held.len()
+        self.run_ends.len() * self.run_len + self.held.len()
     }
 
     pub fn iter(&self) -> Merge<'_, T> {
-        let runs: Vec<&[T]> = self.spilled().chunks(self.run_len).chain([&self.held[..]]).collect();
-        let heads = runs.iter().enumerate().filter_map(|(run, records)| Some(Reverse((records.first()?.key(), run))));
-        Merge { waiting: heads.collect(), runs, current: &[], current_run: 0 }
+        let (bytes, starts) = (self.spilled.as_deref().unwrap_or_default(), [&0].into_iter().chain(&self.run_ends));
+        let spilled = starts.zip(&self.run_ends).map(|(&start, &end)| Rest::Packed(&bytes[start..end], self.run_len));
+        let runs = spilled.chain([Rest::Plain(&self.held)]).map(|rest| Run { head: T::zeroed(), rest });
+        let runs: Vec<Run<'_, T>> = runs.filter_map(|mut run| run.advance().then_some(run)).collect();
+        let mut waiting: BinaryHeap<_> =
+            runs.iter().enumerate().map(|(at, run)| Reverse((run.head.key(), at))).collect();
+        Merge { current: waiting.pop().map(|first| first.0.1), waiting, runs }
+    }
+}
+
+struct Run<'a, T> {
+    head: T,
+    rest: Rest<'a, T>,
+}
+
+enum Rest<'a, T> {
+    /// With the number of records.
+    Packed(&'a [u8], usize),
+    Plain(&'a [T]),
+}
+
+impl<T: Sortable> Run<'_, T> {
+    /// Returns whether there was another record.
+    #[inline]
+    fn advance(&mut self) -> bool {
+        match &mut self.rest {
+            Rest::Packed(_, 0) => false,
+            Rest::Packed(bytes, left) => {
+                unpack_next(&mut self.head, bytes);
+                *left -= 1;
+                true
+            }
+            Rest::Plain(records) => records.split_off_first().map(|next| self.head = *next).is_some(),
+        }
     }
 }
 
 pub(super) struct Merge<'a, T: Sortable> {
-    runs: Vec<&'a [T]>,
+    runs: Vec<Run<'a, T>>,
     waiting: BinaryHeap<Reverse<(T::Key, usize)>>,
-    current: &'a [T],
-    current_run: usize,
+    /// The run whose head comes next.
+    current: Option<usize>,
 }
 
-impl<'a, T: Sortable> Iterator for Merge<'a, T> {
-    type Item = &'a T;
+impl<T: Sortable> Iterator for Merge<'_, T> {
+    type Item = T;
 
     #[inline]
-    fn next(&mut self) -> Option<&'a T> {
-        if let Some(head) = self.current.first() {
-            let place = Reverse((head.key(), self.current_run));
-            if self.waiting.peek().is_none_or(|next| place > *next) {
-                return self.current.split_off_first();
-            }
-            self.runs[self.current_run] = self.current;
-            self.waiting.push(place);
+    fn next(&mut self) -> Option<T> {
+        let at = self.current?;
+        let (record, run) = (self.runs[at].head, &mut self.runs[at]);
+        if !run.advance() {
+            self.current = self.waiting.pop().map(|next| next.0.1);
+        } else if let Some(mut next) = self.waiting.peek_mut().filter(|next| next.0 < (run.head.key(), at)) {
+            self.current = Some(std::mem::replace(&mut next.0, (run.head.key(), at)).1);
         }
-        self.current_run = self.waiting.pop()?.0.1;
-        self.current = self.runs[self.current_run];
-        self.current.split_off_first()
+        Some(record)
     }
 }
 
@@ -134,7 +165,7 @@ mod tests {
             let mut sorter = Sorter::new(&std::env::temp_dir(), random.usize(1..100));
             records.iter().for_each(|&record| sorter.push(record));
             records.sort();
-            assert_eq!(sorter.finish().unwrap().iter().copied().collect::<Vec<_>>(), records);
+            assert_eq!(sorter.finish().unwrap().iter().collect::<Vec<_>>(), records);
         }
     }
 }

@@ -1,17 +1,18 @@
-//! Lays spans out: one pass in time order counts the lanes, a second fills the columns and the index of each name.
+//! Lays spans out: one pass in time order counts the lanes, a second fills the columns and every index.
 
 use std::cmp::Reverse;
 use std::io;
+use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
-use rayon::prelude::*;
 
 use super::labels::Labels;
 use super::nesting::Nesting;
 use super::sorter::{Sortable, Sorted};
-use crate::file::records::{ArgsRef, Extent, GroupRecord, LabelRecord, LaneRecord, SpanNode};
-use crate::file::{Column, Tag, Writer};
-use crate::{GpuTotals, Kind, Nanos, Progress, Status, TimeRange, median, pyramid};
+use super::summaries::{GroupSummary, LaneSummary, add_duration, set_medians};
+use crate::file::records::{ArgsRef, Extent, LabelRecord, LaneRecord, SpanNode};
+use crate::file::{Column, Tag, Writer, scratch_map};
+use crate::{GpuTotals, Kind, Nanos, Progress, Status, TimeRange};
 
 pub(super) const TRACK_BITS: u32 = 24;
 const PROGRESS_STEP: usize = 1 << 16;
@@ -76,7 +77,7 @@ impl Slots {
             if slots.len() <= slot {
                 slots.resize(slot + 1, 0);
             }
-            visit(span, label, &mut slots[slot]);
+            visit(&span, label, &mut slots[slot]);
             if index % PROGRESS_STEP == 0 {
                 progress.advance(PROGRESS_STEP as u64).map_err(io::Error::other)?;
             }
@@ -108,6 +109,7 @@ pub(super) struct Input<'a> {
     pub has_args: bool,
     /// Gets the row of each handle, unless it is empty.
     pub rows_of_handles: &'a mut [u32],
+    pub folder: &'a Path,
     pub progress: &'a Progress,
 }
 
@@ -134,8 +136,8 @@ pub(super) fn write(writer: &mut Writer, input: Input<'_>) -> io::Result<Layout>
         for (slot, number) in slots.iter_mut().enumerate().filter(|(_, len)| **len > 0) {
             let extent = allocator.take(*number);
             let depth = (slot as u32).checked_sub(1).unwrap_or(LaneRecord::MARKERS);
+            *number = lanes.len() as u32;
             lanes.push(LaneRecord { track: track as u32, depth, extent });
-            *number = extent.first;
         }
     }
     allocator.rows = 0;
@@ -146,35 +148,36 @@ pub(super) fn write(writer: &mut Writer, input: Input<'_>) -> io::Result<Layout>
     let mut span_labels = writer.column::<u32>(Tag::SPAN_LABELS, count)?;
     let mut args = writer.column::<ArgsRef>(Tag::SPAN_ARGS, if input.has_args { count } else { 0 })?;
     let mut group_rows = writer.column::<u32>(Tag::GROUP_ROWS, count)?;
-    let mut group_cursors: Vec<u32> = groups.iter().map(|group| group.extent.first).collect();
+    let mut nodes = writer.column::<SpanNode>(Tag::SPAN_NODES, allocator.nodes)?;
+    let mut scratch = scratch_map(input.folder, count * size_of::<Nanos>())?;
+    let durations: &mut [Nanos] = bytemuck::cast_slice_mut(&mut scratch);
     {
         let (starts, ends, span_labels) = (&mut *starts, &mut *ends, &mut *span_labels);
-        let (args, group_rows) = (&mut *args, &mut *group_rows);
-        slots.sweep(spans, labels, progress, |span, label, next_row| {
-            let row = *next_row as usize;
-            (starts[row], ends[row], span_labels[row]) = (span.start, span.end, span.label);
-            if let Some(args) = args.get_mut(row) {
+        let (args, group_rows, nodes) = (&mut *args, &mut *group_rows, &mut *nodes);
+        let mut by_lane: Vec<_> = lanes.iter().map(|lane| (lane.extent.first, LaneSummary::new(lane.extent))).collect();
+        let mut by_group: Vec<_> =
+            groups.iter().map(|group| (group.extent.first, GroupSummary::new(group.extent))).collect();
+        slots.sweep(spans, labels, progress, |span, label, lane| {
+            let ((next_row, lane), (next_place, group)) =
+                (&mut by_lane[*lane as usize], &mut by_group[label.group as usize]);
+            let (row, at) = (*next_row, *next_row as usize);
+            (starts[at], ends[at], span_labels[at]) = (span.start, span.end, span.label);
+            if let Some(args) = args.get_mut(at) {
                 *args = ArgsRef::new(span.args_and_track >> TRACK_BITS);
             }
             if let Some(handle_row) = rows_of_handles.get_mut(span.handle as usize) {
-                *handle_row = *next_row;
+                *handle_row = row;
             }
-            let cursor = &mut group_cursors[label.group as usize];
-            group_rows[*cursor as usize] = *next_row;
-            *cursor += 1;
-            *next_row += 1;
+            group_rows[*next_place as usize] = row;
+            (*next_row, *next_place) = (row + 1, *next_place + 1);
+            lane.add(row, span.range(), span.label, nodes);
+            group.add(row, span.range(), nodes);
+            if Status::from_code(label.status).has_duration() {
+                add_duration(&mut groups[label.group as usize], span.end - span.start, durations);
+            }
         })?;
     }
-
-    let columns = Columns { starts: &starts, ends: &ends, span_labels: &span_labels, labels };
-    let mut nodes = writer.column::<SpanNode>(Tag::SPAN_NODES, allocator.nodes)?;
-    for LaneRecord { extent, .. } in &lanes {
-        columns.summarise(*extent, &mut nodes, |index| index as u32);
-    }
-    for GroupRecord { extent, .. } in groups.iter() {
-        columns.summarise(*extent, &mut nodes, |index| group_rows[index]);
-    }
-    groups.par_iter_mut().for_each(|group| columns.total(&group_rows[group.extent.rows()], group));
+    set_medians(groups, durations);
 
     writer.section(Tag::LANES, &lanes)?;
     writer.section(Tag::GROUPS, groups)?;
@@ -188,45 +191,4 @@ fn gpu_totals(spans: &Sorted<PendingSpan>, labels: &[LabelRecord]) -> GpuTotals 
         let label = &labels[span.label as usize];
         Status::from_code(label.status).has_duration().then(|| (Kind::from_code(label.kind), span.range()))
     }))
-}
-
-struct Columns<'a> {
-    starts: &'a [Nanos],
-    ends: &'a [Nanos],
-    span_labels: &'a [u32],
-    labels: &'a [LabelRecord],
-}
-
-impl Columns<'_> {
-    fn duration(&self, row: u32) -> Nanos {
-        self.ends[row as usize] - self.starts[row as usize]
-    }
-
-    fn summarise(&self, extent: Extent, nodes: &mut [SpanNode], row_at: impl Fn(usize) -> u32 + Sync) {
-        let single = |index: usize| {
-            let row = row_at(extent.first as usize + index);
-            let (start, end) = (self.starts[row as usize], self.ends[row as usize]);
-            SpanNode { start, end, busy: end - start, longest_row: row, reserved: 0 }
-        };
-        let merge = |a: SpanNode, b: SpanNode| {
-            let longer = if self.duration(b.longest_row) > self.duration(a.longest_row) { b } else { a };
-            SpanNode { start: a.start, end: a.end.max(b.end), busy: a.busy.saturating_add(b.busy), ..longer }
-        };
-        let leaf = |items: std::ops::Range<usize>| items.map(single).reduce(merge).unwrap_or(SpanNode::zeroed());
-        pyramid::build(extent.len as usize, &mut nodes[extent.nodes()], leaf, merge);
-    }
-
-    fn total(&self, rows: &[u32], group: &mut GroupRecord) {
-        let finished = |row: &&u32| {
-            Status::from_code(self.labels[self.span_labels[**row as usize] as usize].status).has_duration()
-        };
-        let durations = || rows.iter().filter(finished).map(|&row| self.duration(row));
-        for duration in durations() {
-            group.shortest = if group.finished == 0 { duration } else { group.shortest.min(duration) };
-            group.longest = group.longest.max(duration);
-            group.total = group.total.saturating_add(duration);
-            group.finished += 1;
-        }
-        group.median = median(durations).unwrap_or(0.0);
-    }
 }

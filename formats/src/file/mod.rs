@@ -5,6 +5,8 @@
 //! ```
 //! The header checks itself and the table, the table checks each section, and padding is zero.
 
+#[cfg(unix)]
+mod guard;
 mod mapping;
 pub(crate) mod metadata;
 mod reader;

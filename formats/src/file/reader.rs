@@ -11,10 +11,13 @@ use super::{ALIGNMENT, Entry, FORMAT_VERSION, Header, MAGIC, Tag, checksum};
 use crate::{Error, Result};
 
 pub(crate) struct Container {
+    /// Ahead of the mapping, so that it is dropped first.
+    #[cfg(unix)]
+    guard: std::sync::OnceLock<Option<super::guard::Guard>>,
     map: Mmap,
+    header: Header,
     path: PathBuf,
     entries: Vec<Entry>,
-    table_offset: usize,
 }
 
 impl Entry {
@@ -62,7 +65,22 @@ impl Container {
                 _ => return invalid(&entry.tag.to_string(), "it lies outside its place in the file".into()),
             }
         }
-        Ok(Self { map, path: path.to_owned(), entries, table_offset: header.table_offset as usize })
+        Ok(Self {
+            #[cfg(unix)]
+            guard: std::sync::OnceLock::new(),
+            map,
+            header,
+            path: path.to_owned(),
+            entries,
+        })
+    }
+
+    /// Whether both ends of the file are as they were. The table is last, so any shortening loses some of it.
+    pub fn is_unchanged(&self) -> bool {
+        #[cfg(unix)]
+        self.guard.get_or_init(|| super::guard::Guard::new(&self.map));
+        self.map.starts_with(bytemuck::bytes_of(&self.header))
+            && checksum(&self.map[self.header.table_offset as usize..]) == self.header.table_checksum
     }
 
     pub fn path(&self) -> &Path {
@@ -82,7 +100,7 @@ impl Container {
         self.entry(tag).map_or(0..0, Entry::bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn items<T: Pod>(&self, bytes: &Range<usize>) -> &[T] {
         bytemuck::try_cast_slice(&self.map[bytes.clone()]).unwrap_or_default()
     }
@@ -107,7 +125,7 @@ impl Container {
     pub fn verify(&self) -> Result<usize> {
         self.entries.par_iter().find_map_first(|entry| self.verify_entry(entry).err()).map_or(Ok(()), Err)?;
         let ends = std::iter::once(size_of::<Header>()).chain(self.entries.iter().map(|entry| entry.bytes().end));
-        let starts = self.entries.iter().map(|entry| entry.bytes().start).chain([self.table_offset]);
+        let starts = self.entries.iter().map(|entry| entry.bytes().start).chain([self.header.table_offset as usize]);
         match ends.zip(starts).flat_map(|(end, start)| end..start).find(|&at| self.map[at] != 0) {
             Some(at) => {
                 Err(Error::invalid(&self.path, format!("byte {at}"), "padding is not zero: the file is damaged"))

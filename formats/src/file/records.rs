@@ -116,7 +116,8 @@ pub(crate) struct SpanNode {
     pub end: Nanos,
     pub busy: Nanos,
     pub longest_row: u32,
-    pub reserved: u32,
+    /// In a lane, 1 + the longest span's label. In a group's leaf, a bit for each cell that has a span. 0 if not known.
+    pub detail: u32,
 }
 
 /// One more than the offset of a span's arguments, or 0, in 40 bits.

@@ -6,6 +6,7 @@
 mod samples;
 mod span;
 mod span_series;
+mod strokes;
 
 use std::ops::Range;
 use std::path::Path;
@@ -15,6 +16,7 @@ use memmap2::Mmap;
 pub use self::samples::{Sample, SampleSeries, SampleSummary};
 pub use self::span::Span;
 pub use self::span_series::{Piece, SpanSeries};
+pub use self::strokes::Stroke;
 use crate::file::metadata::Metadata;
 use crate::file::records::*;
 use crate::file::{Container, Tag, map_file};
@@ -45,10 +47,7 @@ macro_rules! sections {
 sections! {
     string_ends: u64 = STRING_ENDS,
     string_bytes: u8 = STRING_BYTES,
-    label_records: LabelRecord = LABELS,
     shape_records: ShapeRecord = SHAPES,
-    lane_records: LaneRecord = LANES,
-    group_records: GroupRecord = GROUPS,
     group_rows: u32 = GROUP_ROWS,
     span_starts: Nanos = SPAN_STARTS,
     span_ends: Nanos = SPAN_ENDS,
@@ -59,7 +58,6 @@ sections! {
     arg_bytes: u8 = ARG_BYTES,
     links_out: LinkRecord = LINKS_OUT,
     links_in: LinkRecord = LINKS_IN,
-    series_records: SeriesRecord = SERIES,
     sample_starts: Nanos = SAMPLE_STARTS,
     sample_ends: Nanos = SAMPLE_ENDS,
     sample_values: u64 = SAMPLE_VALUES,
@@ -71,6 +69,11 @@ pub struct Trace {
     file: Container,
     metadata: Metadata,
     sections: Sections,
+    /// Copies of the tables whose indexes are checked only once, since another program can change the file later.
+    labels: Vec<LabelRecord>,
+    lanes: Vec<LaneRecord>,
+    groups: Vec<GroupRecord>,
+    series: Vec<SeriesRecord>,
 }
 
 /// The spans at one depth of a track, or its markers.
@@ -124,7 +127,15 @@ impl Trace {
         }
         let metadata = Metadata::decode(file.items(&file.locate(Tag::METADATA)));
         let metadata = metadata.map_err(|cause| file.damaged(Tag::METADATA, cause))?;
-        let trace = Self { sections: Sections::locate(&file), file, metadata };
+        let trace = Self {
+            sections: Sections::locate(&file),
+            labels: file.items(&file.locate(Tag::LABELS)).to_vec(),
+            lanes: file.items(&file.locate(Tag::LANES)).to_vec(),
+            groups: file.items(&file.locate(Tag::GROUPS)).to_vec(),
+            series: file.items(&file.locate(Tag::SERIES)).to_vec(),
+            file,
+            metadata,
+        };
         match trace.first_inconsistency() {
             Some(tag) => Err(trace.file.damaged(tag, "it does not agree with the other sections")),
             None => Ok(trace),
@@ -135,28 +146,28 @@ impl Trace {
     fn first_inconsistency(&self) -> Option<Tag> {
         let rows = self.span_starts().len();
         let fits = |extent: Extent| extent.rows().end <= rows && extent.nodes().end <= self.span_nodes().len();
-        let lane_end = self.lane_records().iter().try_fold(0, |next, lane| {
+        let lane_end = self.lanes.iter().try_fold(0, |next, lane| {
             (fits(lane.extent) && lane.extent.rows().start == next && (lane.track as usize) < self.tracks().len())
                 .then_some(lane.extent.rows().end)
         });
-        let grouped: u64 = self.group_records().iter().map(|group| u64::from(group.extent.len)).sum();
+        let grouped: u64 = self.groups.iter().map(|group| u64::from(group.extent.len)).sum();
         let within = |first: u64, len: u64, size: usize| first.checked_add(len).is_some_and(|end| end <= size as u64);
         let series_fits = |series: &SeriesRecord| {
             within(series.first_time, series.len, self.sample_starts().len())
                 && within(series.first_value, series.len, self.sample_values().len())
                 && within(series.first_node, pyramid::node_count(series.len as usize) as u64, self.sample_nodes().len())
         };
-        let labels = self.label_records();
+        let labels = &self.labels;
         let checks = [
             (Tag::SPAN_ENDS, self.span_ends().len() == rows),
             (Tag::SPAN_LABELS, self.span_labels().len() == rows && (rows == 0 || !labels.is_empty())),
             (Tag::GROUP_ROWS, self.group_rows().len() == rows),
-            (Tag::LANES, lane_end == Some(rows) && self.lane_records().is_sorted_by_key(|lane| lane.track)),
-            (Tag::GROUPS, grouped == rows as u64 && self.group_records().iter().all(|group| fits(group.extent))),
-            (Tag::LABELS, labels.iter().all(|label| (label.group as usize) < self.group_records().len())),
+            (Tag::LANES, lane_end == Some(rows) && self.lanes.is_sorted_by_key(|lane| lane.track)),
+            (Tag::GROUPS, grouped == rows as u64 && self.groups.iter().all(|group| fits(group.extent))),
+            (Tag::LABELS, labels.iter().all(|label| (label.group as usize) < self.groups.len())),
             (Tag::SAMPLE_ENDS, self.sample_ends().len() == self.sample_starts().len()),
-            (Tag::SERIES, self.series_records().len() == self.counters().len()),
-            (Tag::SERIES, self.series_records().iter().all(series_fits)),
+            (Tag::SERIES, self.series.len() == self.counters().len()),
+            (Tag::SERIES, self.series.iter().all(series_fits)),
         ];
         checks.iter().find(|(_, holds)| !holds).map(|&(tag, _)| tag)
     }
@@ -164,6 +175,14 @@ impl Trace {
     /// Checks every byte against its checksum, and returns the number of sections.
     pub fn verify(&self) -> Result<usize> {
         self.file.verify()
+    }
+
+    /// Whether the file has been neither shortened nor written over since it was opened. It reads two pages.
+    ///
+    /// Reading a file that has shrunk ends a process with SIGBUS. From the first call on, this trace reads zeros
+    /// instead, by way of a signal handler; so a program that stays open calls it at once, and then now and again.
+    pub fn is_unchanged(&self) -> bool {
+        self.file.is_unchanged()
     }
 
     /// The file, or the temporary folder for a trace that has no name.
@@ -263,7 +282,7 @@ impl Trace {
 
     /// The number of distinct labels.
     pub fn label_count(&self) -> usize {
-        self.label_records().len()
+        self.labels.len()
     }
 
     /// One span or marker.
@@ -279,12 +298,12 @@ impl Trace {
 
     /// Every lane, track by track: the markers first, then by depth.
     pub fn lanes(&self) -> impl Iterator<Item = Lane<'_>> {
-        self.lane_records().iter().map(|record| self.lane(record))
+        self.lanes.iter().map(|record| self.lane(record))
     }
 
     /// The lanes of one track.
     pub fn lanes_of(&self, track: TrackId) -> impl Iterator<Item = Lane<'_>> {
-        let lanes = self.lane_records();
+        let lanes = &self.lanes;
         let own = lanes[lanes.partition_point(|lane| lane.track < track.0)..].iter();
         own.take_while(move |lane| lane.track == track.0).map(|record| self.lane(record))
     }
@@ -296,12 +315,12 @@ impl Trace {
 
     /// Every name and kind that has spans.
     pub fn groups(&self) -> impl Iterator<Item = Group<'_>> {
-        (0..self.group_records().len() as u32).map(|id| self.group(GroupId(id))).filter(|group| group.count > 0)
+        (0..self.groups.len() as u32).map(|id| self.group(GroupId(id))).filter(|group| group.count > 0)
     }
 
     /// One group.
     pub fn group(&self, id: GroupId) -> Group<'_> {
-        let record = &self.group_records()[id.index()];
+        let record = &self.groups[id.index()];
         let timed = record.finished > 0;
         Group {
             id,
@@ -317,6 +336,12 @@ impl Trace {
         }
     }
 
+    /// A group's kind, without reading its name.
+    #[inline]
+    pub fn group_kind(&self, id: GroupId) -> Kind {
+        Kind::from_code(self.groups[id.index()].kind as u8)
+    }
+
     /// Every link, as its cause and its effect.
     pub fn links(&self) -> impl Iterator<Item = (SpanId, SpanId)> {
         let valid = |link: &&LinkRecord| u64::from(link.row.max(link.other)) < self.span_count();
@@ -326,7 +351,7 @@ impl Trace {
     /// A counter's samples. One that is measured per span has none: see [`Span::values`].
     pub fn samples(&self, id: CounterId) -> SampleSeries<'_> {
         let (starts, ends, values) = (self.sample_starts(), self.sample_ends(), self.sample_values());
-        let record = &self.series_records()[id.index()];
+        let record = &self.series[id.index()];
         SampleSeries::new(record, self.counter(id).meaning, starts, ends, values, self.sample_nodes())
     }
 }

@@ -211,8 +211,15 @@ impl<'a> SampleSeries<'a> {
                 visible && summary.range.duration() > resolution
             }
             Visit::Items(items) => {
-                let visible = items.filter(|&index| self.range(index).overlaps(view));
-                visible.for_each(|index| draw(self.part(index, TimeRange::ALL)));
+                let mut visible = items.filter(|&index| self.range(index).overlaps(view)).peekable();
+                while let Some(first) = visible.next() {
+                    let mut summary = self.part(first, TimeRange::ALL);
+                    let reach = summary.range.start.saturating_add(resolution);
+                    while let Some(next) = visible.next_if(|&next| self.ends[next] <= reach) {
+                        summary = summary.merge(self.part(next, TimeRange::ALL));
+                    }
+                    draw(summary);
+                }
                 false
             }
         });

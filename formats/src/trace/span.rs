@@ -38,7 +38,7 @@ impl<'a> Span<'a> {
 
     #[inline]
     fn record(self) -> &'a LabelRecord {
-        &self.trace.label_records()[self.label().index()]
+        &self.trace.labels[self.label().index()]
     }
 
     /// The full name.
@@ -80,7 +80,7 @@ impl<'a> Span<'a> {
     }
 
     fn lane(self) -> &'a LaneRecord {
-        let lanes = self.trace.lane_records();
+        let lanes = &self.trace.lanes;
         &lanes[lanes.partition_point(|lane| lane.extent.rows().end <= self.row)]
     }
 

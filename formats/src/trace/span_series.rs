@@ -10,7 +10,7 @@ use crate::{Nanos, TimeRange};
 /// Spans in order of their starts.
 #[derive(Clone, Copy)]
 pub struct SpanSeries<'a> {
-    trace: &'a Trace,
+    pub(super) trace: &'a Trace,
     extent: Extent,
     /// A group lists its rows; a lane's rows follow each other.
     rows: Option<&'a [u32]>,
@@ -63,7 +63,7 @@ impl<'a> SpanSeries<'a> {
     }
 
     #[inline]
-    fn row(self, row: u32) -> Span<'a> {
+    pub(super) fn row(self, row: u32) -> Span<'a> {
         Span::new(self.trace, (row as usize).min(self.trace.span_starts().len() - 1))
     }
 
@@ -128,7 +128,37 @@ impl<'a> SpanSeries<'a> {
         });
     }
 
-    fn walk(self, visit: impl FnMut(Visit<'a, SpanNode>) -> bool) {
+    /// How many spans [overlap](TimeRange::overlaps) `range`, and their time inside it, unfinished ones included.
+    ///
+    /// Both are exact, and cost the logarithm of the length.
+    pub fn totals(self, range: TimeRange) -> (u64, Nanos) {
+        let (mut count, mut time) = (0, 0 as Nanos);
+        self.walk(|visit| match visit {
+            Visit::Node(node, items) if range.start <= node.start && node.end <= range.end => {
+                (count, time) = (count + items.len() as u64, time.saturating_add(node.busy));
+                false
+            }
+            Visit::Node(node, _) => node.start <= range.end && range.start <= node.end,
+            Visit::Items(items) => {
+                for span in items.map(|index| self.get(index).range()).filter(|span| span.overlaps(range)) {
+                    (count, time) = (count + 1, time.saturating_add(span.clip(range).duration()));
+                }
+                false
+            }
+        });
+        (count, time)
+    }
+
+    #[inline]
+    pub(super) fn row_at(self, index: usize) -> usize {
+        self.rows.map_or(self.extent.first as usize + index, |rows| rows[index] as usize)
+    }
+
+    pub(super) fn is_group(self) -> bool {
+        self.rows.is_some()
+    }
+
+    pub(super) fn walk(self, visit: impl FnMut(Visit<'a, SpanNode>) -> bool) {
         pyramid::walk(self.len(), &self.trace.span_nodes()[self.extent.nodes()], visit);
     }
 }

@@ -11,10 +11,14 @@ use crate::analysis::timing::finished;
 const WINDOW: usize = 1024;
 /// A longer run is fitted on this many windows, evenly spread. All of it is still split.
 const FITTED_WINDOWS: usize = 192;
+/// Where many launches fall in one sample, windows are shorter and fewer, since their launches are held in memory.
+const WINDOW_LAUNCHES: usize = 1 << 13;
+const FITTED_LAUNCHES: usize = 1 << 19;
 
 pub(super) struct Sampling<'a> {
     times: SampleSeries<'a>,
     lanes: Vec<SpanSeries<'a>>,
+    window_len: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -58,26 +62,36 @@ impl Launch<'_> {
 impl<'a> Sampling<'a> {
     pub fn new(trace: &'a Trace, device: DeviceId, counter: CounterId) -> Self {
         let lanes = trace.lanes().filter(|lane| lane.depth.is_some() && trace.track_device(lane.track) == Some(device));
-        Self { times: trace.samples(counter), lanes: lanes.map(|lane| lane.spans).collect() }
+        let mut sampling =
+            Self { times: trace.samples(counter), lanes: lanes.map(|lane| lane.spans).collect(), window_len: WINDOW };
+        let (samples, launches) = (sampling.times.len(), sampling.launches_in(&(0..sampling.times.len())));
+        sampling.window_len = (samples.saturating_mul(WINDOW_LAUNCHES) / launches.max(1)).clamp(1, WINDOW);
+        sampling
+    }
+
+    fn launches_in(&self, samples: &Range<usize>) -> usize {
+        self.lanes.iter().map(|lane| lane.candidates(self.extent(samples)).len()).sum()
     }
 
     /// Windows lie on a fixed grid, so that a range does not change how sums are rounded.
     pub fn windows(&self, range: TimeRange) -> Vec<Range<usize>> {
         let samples = self.times.candidates(range);
-        let cut = |window: usize| (window * WINDOW).max(samples.start)..((window + 1) * WINDOW).min(samples.end);
-        (samples.start / WINDOW..samples.end.div_ceil(WINDOW)).map(cut).filter(|window| !window.is_empty()).collect()
+        let len = self.window_len;
+        let cut = |window: usize| (window * len).max(samples.start)..((window + 1) * len).min(samples.end);
+        (samples.start / len..samples.end.div_ceil(len)).map(cut).filter(|window| !window.is_empty()).collect()
     }
 
     /// Windows with work come first, so that a mostly idle run is fitted on the part that matters.
     pub fn fitting_windows(&self) -> Vec<Range<usize>> {
-        let has_work =
-            |window: &Range<usize>| self.lanes.iter().any(|lane| !lane.candidates(self.extent(window)).is_empty());
+        let has_work = |window: &Range<usize>| self.launches_in(window) > 0;
         let (busy, idle): (Vec<_>, Vec<_>) = self.windows(TimeRange::ALL).into_iter().partition(has_work);
         let spread = |windows: Vec<Range<usize>>, most: usize| {
             let step = windows.len().div_ceil(most).max(1);
             windows.into_iter().step_by(step)
         };
-        spread(busy, FITTED_WINDOWS).chain(spread(idle, 2)).collect()
+        let most = (busy.len().saturating_mul(FITTED_LAUNCHES) / self.launches_in(&(0..self.times.len())).max(1))
+            .clamp(1, FITTED_WINDOWS);
+        spread(busy, most).chain(spread(idle, 2)).collect()
     }
 
     fn extent(&self, samples: &Range<usize>) -> TimeRange {

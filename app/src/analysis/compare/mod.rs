@@ -1,6 +1,7 @@
 //! What changed between runs, and how sure that is.
 
 mod explain;
+pub mod gate;
 mod noise;
 mod side;
 

@@ -1,18 +1,23 @@
 //! What the pointer does to the timeline.
 
 use eframe::egui::{self, PointerButton, Response};
-use kernscope_formats::{Nanos, SpanId, TimeRange};
+use kernscope_formats::{Kind, Nanos, Span, SpanId, TimeRange};
 
 use super::Scale;
 use crate::text::names::{elide, printable};
 use crate::text::quantity::time;
-use crate::ui::session::{Selection, Session};
+use crate::ui::session::{Selection, Session, lane_of};
+
+/// The measuring ruler takes a span's edge from this many points away.
+const SNAP: f32 = 8.0;
 
 #[derive(Default)]
 pub struct Drag {
     /// The range that is being dragged out. It is analysed only once it is let go.
     pub range: Option<TimeRange>,
-    anchor: Nanos,
+    anchor: Option<Nanos>,
+    /// The time of the span that the button went down on.
+    pressed_on: Option<TimeRange>,
     /// Movement of less than a nanosecond, kept so that panning still works when zoomed right in.
     remainder: f64,
 }
@@ -43,49 +48,75 @@ impl Drag {
         scale: Scale,
         hovered: Option<SpanId>,
     ) {
-        let (modifiers, pressed_at) = response.ctx.input(|input| (input.modifiers, input.pointer.press_origin()));
-        let selects = response.dragged_by(PointerButton::Primary) && !modifiers.shift && !modifiers.alt;
-        if let Some(pointer) = response.interact_pointer_pos().filter(|_| selects) {
-            if self.range.is_none() {
-                self.anchor = scale.time(pressed_at.unwrap_or(pointer).x);
-            }
-            let now = scale.time(pointer.x.clamp(scale.left, scale.right()));
-            self.range = Some(TimeRange::new(now.min(self.anchor), now.max(self.anchor)));
-        } else if response.dragged() {
-            let nanos = self.whole_nanos(f64::from(-response.drag_delta().x) * scale.axis.nanos_per_pixel());
-            if modifiers.alt && session.sides.len() > 1 {
-                session.sides[side].origin += nanos
-            } else {
-                session.pan(nanos)
-            }
+        let (trace, origin) = (session.sides[side].run.trace.clone(), session.sides[side].origin);
+        let hovered = hovered.map(|id| trace.span(id));
+        if response.is_pointer_button_down_on() && response.ctx.input(|input| input.pointer.primary_pressed()) {
+            self.pressed_on = hovered.map(|span| span.range().shifted(-origin));
         }
-        if response.drag_stopped()
-            && let Some(range) = self.range.take().filter(|range| range.duration() > 0)
-        {
-            session.activate(side);
-            session.selection = Selection::Range(range);
+        if response.dragged() {
+            self.drag(response, session, side, scale, hovered.map(|span| span.range().shifted(-origin)));
+        } else if let Some(span) = hovered {
+            response.clone().on_hover_ui_at_pointer(|ui| describe(ui, span));
+        }
+        if response.drag_stopped() {
+            self.anchor = None;
+            if let Some(range) = self.range.take().filter(|range| range.duration() > 0) {
+                session.activate(side);
+                session.select(Selection::Range(range));
+            }
         }
         if response.clicked() {
             session.activate(side);
-            (session.selection, session.focus) = (hovered.map_or(Selection::None, Selection::Span), None);
+            session.select(hovered.map_or(Selection::None, |span| Selection::Span(span.id())));
+            session.cursor = hovered.map(lane_of).or(session.cursor);
         }
         if response.double_clicked() {
             session.fit_selection();
         }
-        if let Some(span) = hovered.filter(|_| !response.dragged()).map(|id| session.sides[side].run.trace.span(id)) {
-            response.clone().on_hover_ui_at_pointer(|ui| {
-                ui.label(elide(&printable(span.name()), 400));
-                let length = if span.status().has_duration() {
-                    time(span.range().duration() as f64)
-                } else {
-                    "unfinished".into()
-                };
-                let is_instant = span.kind() == kernscope_formats::Kind::Marker;
-                ui.label(crate::ui::style::faint(
-                    ui,
-                    if is_instant { "marker".into() } else { format!("{}, {length}", span.kind().name()) },
-                ));
-            });
+    }
+
+    /// `hovered` is the time of the span under the pointer, on the axis.
+    fn drag(
+        &mut self,
+        response: &Response,
+        session: &mut Session,
+        side: usize,
+        scale: Scale,
+        hovered: Option<TimeRange>,
+    ) {
+        let (modifiers, pressed_at) = response.ctx.input(|input| (input.modifiers, input.pointer.press_origin()));
+        let marks = response.dragged_by(PointerButton::Primary) && !modifiers.shift && !modifiers.alt;
+        let Some(pointer) = response.interact_pointer_pos().filter(|_| marks) else {
+            let nanos = self.whole_nanos(f64::from(-response.drag_delta().x) * scale.axis.nanos_per_pixel());
+            return if modifiers.alt && session.sides.len() > 1 {
+                session.sides[side].origin += nanos
+            } else {
+                session.pan(nanos)
+            };
+        };
+        let anchor = *self.anchor.get_or_insert(scale.time(pressed_at.unwrap_or(pointer).x));
+        let now = scale.time(pointer.x.min(scale.right()).max(scale.left));
+        let between = |a: Nanos, b: Nanos| TimeRange::new(a.min(b), a.max(b));
+        if modifiers.command {
+            session.measure = Some(between(snapped(anchor, self.pressed_on, scale), snapped(now, hovered, scale)));
+        } else {
+            self.range = Some(between(anchor, now));
         }
     }
+}
+
+/// The edge of `span` that `time` is near, or else `time`.
+fn snapped(time: Nanos, span: Option<TimeRange>, scale: Scale) -> Nanos {
+    let nearest = span.into_iter().flat_map(|span| [span.start, span.end]).min_by_key(|edge| edge.abs_diff(time));
+    nearest.filter(|edge| (edge - time).abs() <= scale.nanos(SNAP)).unwrap_or(time)
+}
+
+fn describe(ui: &mut egui::Ui, span: Span<'_>) {
+    ui.label(elide(&printable(span.name()), 400));
+    let about = match span.kind() {
+        Kind::Marker => "marker".into(),
+        kind if span.status().has_duration() => format!("{}, {}", kind.name(), time(span.range().duration() as f64)),
+        kind => format!("{}, unfinished", kind.name()),
+    };
+    ui.label(crate::ui::style::faint(ui, about));
 }

@@ -1,28 +1,33 @@
-//! The timeline: an overview, a ruler, and each run's lanes with its counters pinned beneath.
+//! The timeline: an overview, a ruler, and each run's pinned rows, tracks and counters.
 
+mod arrows;
+mod counters;
 mod input;
 mod lanes;
+mod overlay;
 mod overview;
 mod rows;
 mod ruler;
+mod titles;
 
-use eframe::egui::{self, Rect, Stroke, UiBuilder, pos2};
+use eframe::egui::{self, CursorIcon, Rect, Sense, TextEdit, UiBuilder, pos2, vec2};
 use kernscope_formats::{Nanos, TimeRange};
 
-use self::rows::Rows;
-use super::session::{Selection, Session};
+use self::rows::{Rows, Shown};
+use super::session::{Part, Session, Side};
+use super::settings::Settings;
 use super::style::{self, TEXT};
-use crate::analysis::layout::Fold;
 use crate::analysis::profile::Axis;
 use crate::text::names::printable;
 
 const OVERVIEW: f32 = 26.0;
-const RULER: f32 = 26.0;
+const RULER: f32 = 28.0;
 const RUN_TITLE: f32 = 20.0;
 /// Kept clear for the scroll bar.
 const GUTTER: f32 = 10.0;
-/// The most of a run's height that its counters take.
-const COUNTER_SHARE: f32 = 0.52;
+/// The most of a run's height that its pinned rows take, and of the rest that its counters do.
+const PINNED_SHARE: f32 = 0.45;
+const COUNTER_SHARE: f32 = 0.5;
 
 /// The time axis on the screen.
 #[derive(Clone, Copy)]
@@ -49,6 +54,11 @@ impl Scale {
         self.left + self.axis.pixels as f32
     }
 
+    /// The time that so many points stand for.
+    pub fn nanos(self, points: f32) -> Nanos {
+        (self.axis.nanos_per_pixel() * f64::from(points)) as Nanos
+    }
+
     /// The same pixels, on the clock of a run with that origin.
     fn of_run(self, origin: Nanos) -> Self {
         Self { axis: Axis::new(self.axis.view.shifted(origin), self.axis.pixels), ..self }
@@ -59,19 +69,42 @@ pub struct Timeline {
     pub rect: Rect,
     /// How far across the pointer is, from 0 to 1, while it is over the timeline.
     pub pointer_share: Option<f64>,
+    pub wants_filter: bool,
     drag: input::Drag,
 }
 
 impl Default for Timeline {
     fn default() -> Self {
-        Self { rect: Rect::NOTHING, pointer_share: None, drag: input::Drag::default() }
+        Self { rect: Rect::NOTHING, pointer_share: None, wants_filter: false, drag: input::Drag::default() }
     }
 }
 
+/// Each part gets the height that it needs, as far as the others leave it room.
+fn share_out(side: &Side, rect: Rect) -> [Rect; 3] {
+    let [pinned, tracks, counters] = Part::ALL.map(|part| side.height(part));
+    let first = rect.top() + pinned.min((rect.height() * PINNED_SHARE).max(rect.height() - tracks - counters)).round();
+    let room = rect.bottom() - first;
+    let second = first + (room - counters.min((room * COUNTER_SHARE).max(room - tracks))).min(tracks + 4.0).round();
+    [rect.with_max_y(first), rect.with_min_y(first).with_max_y(second), rect.with_min_y(second)]
+}
+
+fn run_title(ui: &egui::Ui, rect: Rect, session: &Session, index: usize) {
+    let theme = style::theme(ui);
+    let (role, colour) = [("Base", theme.base), ("New", theme.accent)][index];
+    ui.painter().rect_filled(rect, 0.0, theme.grid);
+    ui.painter().rect_filled(rect.with_max_x(rect.left() + 3.0), 0.0, colour);
+    let (text, ink) = (
+        format!("{role}: {}", printable(&session.sides[index].run.title)),
+        if index == session.active { theme.text } else { theme.faint },
+    );
+    lanes::clipped_text(ui.painter(), rect.left_center() + vec2(10.0, 0.0), &text, TEXT, ink, rect.width() - 20.0);
+}
+
 impl Timeline {
-    pub fn show(&mut self, ui: &mut egui::Ui, session: &mut Session) {
-        let (whole, theme) = (ui.available_rect_before_wrap(), style::theme(ui));
-        let left = (whole.left() + (whole.width() * 0.19).clamp(120.0, 230.0)).round();
+    pub fn show(&mut self, ui: &mut egui::Ui, session: &mut Session, settings: &mut Settings) {
+        let whole = ui.available_rect_before_wrap();
+        let titles = settings.titles_width.unwrap_or((whole.width() * 0.19).clamp(120.0, 230.0));
+        let left = (whole.left() + titles.min(whole.width() * 0.6).max(80.0)).round();
         let band = |top: f32, bottom: f32| {
             Rect::from_min_max(pos2(left, top), pos2((whole.right() - GUTTER).floor().max(left + 1.0), bottom))
         };
@@ -81,87 +114,83 @@ impl Timeline {
         self.pointer_share = pointer.map(|pointer| ((pointer.x - left) / self.rect.width()).into());
         self.drag.wheel(ui, session, self.pointer_share, self.rect.width());
 
-        let (scale, body_top) = (Scale::new(self.rect, session.view), self.rect.top() + RULER);
-        let ruler = band(self.rect.top(), body_top);
-        let marker = ruler::show(ui, ruler, self.rect, scale, session);
-        let mut touches = vec![(
-            session.active,
-            ui.interact(ruler, ui.unique_id().with("ruler"), egui::Sense::click_and_drag()),
-            marker,
-        )];
-
-        let height = (whole.bottom() - body_top) / session.sides.len() as f32;
-        for side in 0..session.sides.len() {
-            let mut rect = Rect::from_x_y_ranges(
-                whole.x_range(),
-                body_top + height * side as f32..=body_top + height * (side + 1) as f32,
-            );
-            if session.sides.len() > 1 {
-                let title = rect.with_max_y(rect.top() + RUN_TITLE);
-                let (role, colour) = [("Base", theme.base), ("New", theme.accent)][side];
-                ui.painter().rect_filled(title, 0.0, theme.grid);
-                ui.painter().rect_filled(title.with_max_x(title.left() + 3.0), 0.0, colour);
-                let text = format!("{role}: {}", printable(&session.sides[side].run.title));
-                ui.painter().text(
-                    title.left_center() + egui::vec2(10.0, 0.0),
-                    egui::Align2::LEFT_CENTER,
-                    text,
-                    TEXT,
-                    theme.text.into(),
-                );
-                rect.min.y += RUN_TITLE;
-            }
-            let rows = &session.sides[side].rows;
-            let (tracks, counters) = rows.split_at(
-                rows.iter().position(|row| matches!(row.fold, Some((Fold::Counters, _)))).unwrap_or(rows.len()),
-            );
-            let split = rect.bottom()
-                - rows::height(counters).min((rect.height() * COUNTER_SHARE).max(rect.height() - rows::height(tracks)));
-            let split = split.min(rect.top() + rows::height(tracks) + 6.0);
-            let mut toggled = None;
-            for (part, rows, rect) in
-                [("tracks", tracks, rect.with_max_y(split)), ("counters", counters, rect.with_min_y(split))]
-            {
-                let painter = Rows { session, side, scale, cursor: pointer.map(|pointer| pointer.x) };
-                let shown =
-                    painter.show(&mut ui.new_child(UiBuilder::new().id_salt((side, part)).max_rect(rect)), rows);
-                toggled = toggled.or(shown.toggled);
-                touches.push((side, shown.response, shown.hovered));
-            }
-            toggled.into_iter().for_each(|fold| session.sides[side].edit_layout(|layout| layout.toggle(fold)));
+        let (scale, ruler) = (Scale::new(self.rect, session.view), band(self.rect.top(), self.rect.top() + RULER));
+        self.filter_field(ui, Rect::from_x_y_ranges(whole.left()..=left, ruler.y_range()), session);
+        let (on_ruler, marker) = ruler::show(ui, ruler, self.rect, scale, session);
+        let body = whole.with_min_y(ruler.bottom());
+        let sides: Vec<[Shown; 3]> =
+            (0..session.sides.len()).map(|side| show_side(ui, body, scale, session, side, pointer)).collect();
+        session.reveals_cursor = false;
+        for (index, parts) in sides.iter().enumerate() {
+            arrows::show(ui, scale, session, index, parts, settings.shows_all_arrows);
         }
-        self.overlay(ui, scale, session, pointer);
-        for (side, response, hovered) in touches {
-            self.drag.respond(&response, session, side, scale, hovered);
+        overlay::show(ui, self.rect, scale, session, &self.drag, pointer);
+        resize_titles(ui, body, left, settings);
+
+        self.drag.respond(&on_ruler, session, session.active, scale, marker);
+        for (index, shown) in
+            sides.iter().enumerate().flat_map(|(index, parts)| parts.iter().map(move |shown| (index, shown)))
+        {
+            self.drag.respond(&shown.response, session, index, scale, shown.hovered);
+            if let Some((row, edit)) = shown.edit {
+                session.activate(index);
+                session.cursor = Some(row.content);
+                edit.into_iter().for_each(|edit| session.sides[index].edit_row(&row, edit));
+            }
         }
     }
 
-    /// The selected range and the cursor, across every row.
-    fn overlay(&self, ui: &egui::Ui, scale: Scale, session: &Session, pointer: Option<egui::Pos2>) {
-        let (painter, theme) = (ui.painter_at(self.rect), style::theme(ui));
-        let selected = if let Selection::Range(range) = session.selection { Some(range) } else { None };
-        if let Some(range) = self.drag.range.or(selected) {
-            let (from, to) = (scale.x(range.start), scale.x(range.end));
-            painter.rect_filled(
-                Rect::from_x_y_ranges(from..=to, self.rect.y_range()),
-                0.0,
-                egui::Color32::from(theme.accent).gamma_multiply(0.13),
-            );
-            for x in [from, to] {
-                painter.vline(x, self.rect.y_range(), Stroke::new(1.0, theme.accent));
-            }
-            ruler::tag(
-                &painter,
-                from.max(self.rect.left()).midpoint(to.min(self.rect.right())),
-                &crate::text::quantity::time(range.duration() as f64),
-                theme.accent,
-            );
-        } else if let Some(pointer) = pointer {
-            let (time, step) = (scale.time(pointer.x), scale.axis.nanos_per_pixel() as Nanos);
-            ruler::tag(&painter, pointer.x, &crate::text::quantity::precise_time(time, step, time), theme.grid);
+    fn filter_field(&mut self, ui: &mut egui::Ui, rect: Rect, session: &mut Session) {
+        let (mut filter, mut ui) = (
+            session.side().layout.filter.clone(),
+            ui.new_child(UiBuilder::new().max_rect(rect.shrink2(vec2(8.0, 3.0)))),
+        );
+        let field = style::named_field(
+            &mut ui,
+            TextEdit::singleline(&mut filter).desired_width(f32::INFINITY),
+            "Filter tracks",
+        );
+        if std::mem::take(&mut self.wants_filter) {
+            field.request_focus();
         }
-        if let Some(pointer) = pointer {
-            painter.vline(pointer.x, self.rect.top() + RULER..=self.rect.bottom(), Stroke::new(1.0, theme.faint));
+        if field.changed() {
+            session.sides.iter_mut().for_each(|side| side.edit_layout(|layout| layout.filter.clone_from(&filter)));
         }
+    }
+}
+
+fn show_side(
+    ui: &mut egui::Ui,
+    body: Rect,
+    scale: Scale,
+    session: &mut Session,
+    side: usize,
+    pointer: Option<egui::Pos2>,
+) -> [Shown; 3] {
+    let (mut rect, counters) = (body, session.sides.last().map_or(0.0, |side| side.height(Part::Counters)));
+    let middle = (body.top() + (body.height() - counters.min(body.height() * COUNTER_SHARE * 0.6)) / 2.0).round();
+    if session.sides.len() > 1 {
+        rect = if side == 0 { body.with_max_y(middle) } else { body.with_min_y(middle) };
+        run_title(ui, rect.with_max_y(rect.top() + RUN_TITLE), session, side);
+        rect.min.y = rect.bottom().min(rect.top() + RUN_TITLE);
+    }
+    let (rects, rows) = (share_out(&session.sides[side], rect), Rows { session, side, scale, pointer });
+    let parts = Part::ALL.map(|part| {
+        rows.show(&mut ui.new_child(UiBuilder::new().id_salt((side, part)).max_rect(rects[part as usize])), part)
+    });
+    if rects[0].height() > 0.0 {
+        ui.painter().hline(rect.x_range(), rects[0].bottom() - 0.5, (1.0, style::theme(ui).faint));
+    }
+    let tracks = &parts[Part::Tracks as usize];
+    session.sides[side].scroll = Some(tracks.scroll);
+    parts
+}
+
+fn resize_titles(ui: &egui::Ui, body: Rect, left: f32, settings: &mut Settings) {
+    let edge = Rect::from_x_y_ranges(left - 5.0..=left - 1.0, body.y_range());
+    let response =
+        ui.interact(edge, ui.unique_id().with("titles"), Sense::DRAG).on_hover_cursor(CursorIcon::ResizeHorizontal);
+    if let Some(pointer) = response.interact_pointer_pos() {
+        settings.titles_width = Some(pointer.x + 3.0 - body.left());
     }
 }

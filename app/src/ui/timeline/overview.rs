@@ -3,13 +3,11 @@
 use eframe::egui::{self, Align2, Rect, Sense, Stroke, StrokeKind, pos2};
 
 use super::Scale;
-use crate::analysis::profile::LaneProfile;
+use crate::analysis::bands::LanePicture;
+use crate::chart::theme::Rgb;
 use crate::text::quantity::time;
 use crate::ui::session::Session;
 use crate::ui::style::{self, SMALL};
-
-/// Enough lanes to show where the work is, and few enough to cost nothing.
-const MOST_LANES: usize = 16;
 
 pub fn show(ui: &mut egui::Ui, rect: Rect, session: &mut Session) {
     let (theme, extent, side) = (style::theme(ui), session.extent(), session.side());
@@ -23,27 +21,21 @@ pub fn show(ui: &mut egui::Ui, rect: Rect, session: &mut Session) {
     );
     painter.rect_filled(rect, 2.0, theme.panel);
 
-    let has_gpu = trace.gpu_totals().span_ns > 0;
-    let lanes =
-        trace.lanes().filter(|lane| lane.depth == Some(0) && trace.track_device(lane.track).is_some() == has_gpu);
-    let busy = LaneProfile::new(lanes.take(MOST_LANES).map(|lane| lane.spans), scale.of_run(side.origin).axis);
-    let colour = theme.accent.mix(theme.panel, 0.45);
-    let bar = |left: f32, right: f32, part: f32| {
-        _ = painter.rect_filled(
-            Rect::from_min_max(pos2(left, rect.bottom() - part * (rect.height() - 3.0)), pos2(right, rect.bottom())),
-            0.0,
-            colour,
-        )
+    let lanes = side.outline.digest(None).filter_map(|track| trace.lanes_of(track).find(|lane| lane.depth == Some(0)));
+    let busy = LanePicture::new(lanes.map(|lane| lane.spans), scale.of_run(side.origin).axis);
+    let (mut mesh, colour) = (egui::Mesh::default(), theme.accent.mix(theme.panel, 0.45));
+    let mut bar = |left: f32, right: f32, part: f32, colour: Rgb| {
+        let top = rect.bottom() - part * (rect.height() - 3.0);
+        mesh.add_colored_rect(Rect::from_min_max(pos2(left, top), pos2(right, rect.bottom())), colour.into());
     };
-    for (pixel, band) in busy.bands.iter().enumerate() {
-        band.iter().for_each(|band| {
-            bar(rect.left() + pixel as f32, rect.left() + pixel as f32 + 1.0, band.busy.max(0.1) as f32)
-        });
+    for (x, band) in (0..).map(|pixel| rect.left() + pixel as f32).zip(&busy.bands) {
+        band.iter().for_each(|band| bar(x, x + 1.0, band.busy.clamp(0.1, 1.0), colour));
     }
-    busy.boxes
-        .iter()
-        .map(|span| side.on_axis(span.range()))
-        .for_each(|range| bar(scale.x(range.start), scale.x(range.end), 1.0));
+    let boxes = busy.boxes.iter().map(|span| side.on_axis(span.range()));
+    boxes.for_each(|range| bar(scale.x(range.start), scale.x(range.end), 1.0, colour));
+    let marks = side.bookmarks.iter().map(|mark| scale.x(side.on_axis(mark.range).start));
+    marks.for_each(|x| bar(x - 1.0, x + 1.0, 1.0, theme.warning));
+    painter.add(mesh);
 
     let (from, to) = (scale.x(session.view.start).max(rect.left()), scale.x(session.view.end).min(rect.right()));
     let handle = Rect::from_center_size(
@@ -58,7 +50,7 @@ pub fn show(ui: &mut egui::Ui, rect: Rect, session: &mut Session) {
         StrokeKind::Inside,
     );
 
-    let response = ui.interact(rect, ui.unique_id().with("overview"), Sense::click_and_drag());
+    let response = ui.interact(rect, ui.unique_id().with("overview"), Sense::CLICK | Sense::DRAG);
     response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Canvas, true, "Overview"));
     if let Some(pointer) = response.interact_pointer_pos() {
         let is_on_handle = response.dragged() && handle.expand(2.0).contains(pointer - response.drag_delta());

@@ -1,20 +1,19 @@
-//! Ticks, their grid, and the markers of the active run.
+//! Ticks, their grid, and the markers and bookmarks of the active run.
 
-use eframe::egui::{self, Align2, Painter, Rect, Shape, Stroke, pos2, vec2};
-use kernscope_formats::SpanId;
+use eframe::egui::{self, Align2, Rect, Response, Role, Sense, Shape, Stroke, WidgetInfo, pos2, vec2};
+use kernscope_formats::{Span, SpanId};
 
 use super::Scale;
-use crate::analysis::profile::LaneProfile;
-use crate::chart::theme::Rgb;
+use crate::analysis::bands::{LanePicture, span_near};
 use crate::chart::ticks;
 use crate::ui::session::Session;
 use crate::ui::style::{self, SMALL};
 
-const MOST_MARKER_LANES: usize = 32;
+const MOST_MARKER_LANES: usize = 64;
 const FLAG: f32 = 4.0;
 
-/// Returns the marker under the pointer.
-pub fn show(ui: &egui::Ui, rect: Rect, body: Rect, scale: Scale, session: &Session) -> Option<SpanId> {
+/// Also returns the marker under the pointer.
+pub fn show(ui: &egui::Ui, rect: Rect, body: Rect, scale: Scale, session: &Session) -> (Response, Option<SpanId>) {
     let (theme, painter, side) = (style::theme(ui), ui.painter_at(body), session.side());
     for (time, label) in ticks::times(session.view, 0, rect.width().into()) {
         let x = scale.x(time).round() + 0.5;
@@ -23,30 +22,31 @@ pub fn show(ui: &egui::Ui, rect: Rect, body: Rect, scale: Scale, session: &Sessi
     }
     ui.painter().hline(ui.max_rect().x_range(), rect.bottom() - 0.5, Stroke::new(1.0, theme.grid));
 
-    let lanes = side.run.trace.lanes().filter(|lane| lane.depth.is_none()).take(MOST_MARKER_LANES);
-    let markers = LaneProfile::new(lanes.map(|lane| lane.spans), scale.of_run(side.origin).axis);
-    let (pointer, mut hovered) = (ui.pointer_hover_pos().filter(|_| ui.rect_contains_pointer(rect)), None);
-    for (pixel, marker) in markers.bands.iter().enumerate().filter_map(|(pixel, band)| Some((pixel, (*band)?.longest)))
+    for range in side.bookmarks.iter().map(|mark| side.on_axis(mark.range)).filter(|range| range.overlaps(session.view))
     {
-        let tip = pos2(scale.left + pixel as f32 + 0.5, rect.bottom() - 1.0);
-        painter.add(Shape::convex_polygon(
-            vec![tip, tip + vec2(-FLAG, -6.0), tip + vec2(FLAG, -6.0)],
-            side.colour(marker.group(), &theme),
-            Stroke::NONE,
-        ));
-        hovered = hovered.or(pointer.filter(|pointer| (pointer.x - tip.x).abs() <= FLAG).map(|_| marker.id()));
+        let (from, to) = (scale.x(range.start), scale.x(range.end));
+        painter.rect_filled(
+            Rect::from_min_max(pos2(from, rect.top()), pos2(to.max(from + 3.0), rect.top() + 3.0)),
+            1.0,
+            theme.warning,
+        );
     }
-    hovered
-}
-
-/// A label on the ruler, at `x`.
-pub fn tag(painter: &Painter, x: f32, text: &str, fill: Rgb) {
-    let (galley, area) = (painter.layout_no_wrap(text.into(), SMALL, fill.ink().into()), painter.clip_rect());
-    let size = galley.size() + vec2(10.0, 4.0);
-    let rect = Rect::from_min_size(
-        pos2((x - size.x / 2.0).min(area.right() - size.x).max(area.left()), area.top() + 2.0),
-        size,
-    );
-    painter.rect_filled(rect, 3.0, fill);
-    painter.galley(rect.min + vec2(5.0, 2.0), galley, fill.ink().into());
+    let tracks = side.outline.marked.iter().take(MOST_MARKER_LANES);
+    let markers: Vec<_> =
+        tracks.filter_map(|&track| side.run.trace.lanes_of(track).next()).map(|lane| lane.spans).collect();
+    let (scale, mut free) = (scale.of_run(side.origin), f32::MIN);
+    let picture = LanePicture::new(markers.iter().copied(), scale.axis);
+    for (pixel, band) in picture.bands.iter().enumerate().filter_map(|(pixel, band)| Some((pixel, (*band)?))) {
+        let tip = pos2(scale.left + pixel as f32 + 0.5, rect.bottom() - 1.0);
+        if tip.x >= free {
+            let corners = vec![tip, tip + vec2(-FLAG, -6.0), tip + vec2(FLAG, -6.0)];
+            painter.add(Shape::convex_polygon(corners, side.colour(band.group, &theme), Stroke::NONE));
+            free = tip.x + FLAG;
+        }
+    }
+    let response = ui.interact(rect, ui.unique_id().with("ruler"), Sense::CLICK | Sense::DRAG);
+    response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Ruler"));
+    let hovered =
+        response.hover_pos().and_then(|pointer| span_near(&markers, scale.time(pointer.x), scale.nanos(FLAG)));
+    (response, hovered.map(Span::id))
 }

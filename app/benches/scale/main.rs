@@ -1,0 +1,152 @@
+//! How the window, the timeline chart and the builder grow with a run, on synthetic ones.
+//!
+//! `cargo bench --bench scale [-- PART...]`. A part is a number of events such as `1e9`, `wide` or `journal`.
+//! Each measurement has a process of its own, and each file is deleted before the next is made.
+
+#[path = "../heap.rs"]
+mod heap;
+mod synthetic;
+mod window;
+
+use std::error::Error;
+use std::path::Path;
+use std::process::Command;
+
+use kernscope_capture::{Options, Recording, bench};
+use kernscope_formats::{Progress, Trace};
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+type Figures = Vec<(&'static str, f64)>;
+type Column = Vec<(String, f64)>;
+
+const USUAL: [&str; 5] = ["1e6", "1e7", "1e8", "wide", "journal"];
+const JOURNAL_SPANS: [u64; 3] = [1_000_000, 10_000_000, 100_000_000];
+/// What takes milliseconds is measured this often, and the least is kept.
+const ROUNDS: usize = 7;
+
+#[allow(unsafe_code)]
+fn cpu_seconds(clock: libc::clockid_t) -> f64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call writes only to `time`.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+#[allow(unsafe_code)]
+fn children_cpu_seconds() -> f64 {
+    // SAFETY: zeros are a valid `rusage`, and the call writes only to it.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
+}
+
+fn building(events: u64, build: impl FnOnce() -> Outcome<Trace>) -> Outcome<Figures> {
+    let began = cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID);
+    let trace = build()?;
+    let nanos = (cpu_seconds(libc::CLOCK_PROCESS_CPUTIME_ID) - began) * 1e9;
+    Ok(vec![
+        ("building, CPU ns an event", nanos / events as f64),
+        ("file, bytes an event", trace.byte_len() as f64 / events as f64),
+    ])
+}
+
+fn chart(path: &Path) -> Outcome<Figures> {
+    let (began, mut command) = (children_cpu_seconds(), Command::new(env!("CARGO_BIN_EXE_kernscope")));
+    command.arg("chart").arg(path).args(["--kind", "timeline", "-o"]).arg(path.with_extension("svg"));
+    command.status()?.success().then_some(()).ok_or("the chart failed")?;
+    Ok(vec![("timeline chart, CPU ms", (children_cpu_seconds() - began) * 1e3)])
+}
+
+/// This program records itself, and what is measured is all that follows the recording.
+fn journal(path: &Path, spans: u64) -> Outcome<Figures> {
+    let mut options = Options::new([std::env::current_exe()?.into_os_string(), spans.to_string().into()], path);
+    options.counters = Some(Vec::new());
+    let recording = Recording::start(&options)?;
+    building(spans, || {
+        let trace = recording.finish(&Progress::default())?.trace;
+        if trace.span_count() == spans { Ok(trace) } else { Err("spans were lost".into()) }
+    })
+}
+
+/// In a process of its own.
+fn measure_here(task: &str, path: &Path, events: u64) -> Outcome<()> {
+    let (figures, heap) = heap::peak_during(|| match task {
+        "building" => building(events, || Ok(synthetic::long(path, events)?)),
+        "journal" => journal(path, events),
+        "first frame" => window::first_frame(path),
+        "window" => window::frames(path),
+        "actions" => window::actions(path),
+        _ => chart(path),
+    });
+    figures?.into_iter().for_each(|(name, value)| println!("{name}\t{value}"));
+    if !["first frame", "chart"].contains(&task) {
+        println!("{task}: peak heap, MiB\t{heap}");
+    }
+    Ok(())
+}
+
+/// The least of each figure.
+fn measure(task: &str, path: &Path, events: u64, rounds: usize) -> Outcome<Column> {
+    let mut least = Column::new();
+    for _ in 0..rounds {
+        let mut command = Command::new(std::env::current_exe()?);
+        let output = command.args(["--measure", task]).arg(path).arg(events.to_string()).output()?;
+        output.status.success().then_some(()).ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
+        for (at, (name, value)) in
+            str::from_utf8(&output.stdout)?.lines().filter_map(|line| line.split_once('\t')).enumerate()
+        {
+            least.resize(least.len().max(at + 1), (name.into(), f64::INFINITY));
+            least[at].1 = least[at].1.min(value.parse()?);
+        }
+    }
+    Ok(least)
+}
+
+/// With each figure's ratio to that of the first column that was printed into `first`.
+fn print(title: &str, column: Column, first: &mut Option<Column>) {
+    println!("\n{title}");
+    for ((name, value), (_, base)) in column.iter().zip(&*first.get_or_insert_with(|| column.clone())) {
+        println!("  {name:34}{value:10.2}{:9.2} x", value / base);
+    }
+}
+
+fn run(part: &str, first: &mut Option<Column>) -> Outcome<()> {
+    let folder = tempfile::tempdir()?;
+    let path = &folder.path().join("run.kscope");
+    match part {
+        "journal" => {
+            let mut first = None;
+            for spans in JOURNAL_SPANS {
+                print(&format!("A journal of {spans} spans"), measure("journal", path, spans, 1)?, &mut first);
+            }
+        }
+        "wide" => {
+            synthetic::wide(path)?;
+            print("10,000 tracks, 100,000 names and 1,000 counters", measure("actions", path, 0, 3)?, &mut None);
+        }
+        events => {
+            let events = events.parse::<f64>()? as u64;
+            let sweeps = if events < 50_000_000 { 3 } else { 1 };
+            let tasks = [("building", 1), ("first frame", ROUNDS), ("chart", ROUNDS), ("window", sweeps)];
+            let columns = tasks.into_iter().map(|(task, rounds)| measure(task, path, events, rounds));
+            print(&format!("{events} events"), columns.collect::<Outcome<Vec<_>>>()?.concat(), first);
+        }
+    }
+    Ok(())
+}
+
+fn main() -> Outcome<()> {
+    let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    match (bench::attach(), &words.iter().map(String::as_str).collect::<Vec<_>>()[..]) {
+        (Some(name), [spans]) => (0..spans.parse::<u64>()?).for_each(|_| bench::span(name)),
+        (_, ["--measure", task, path, events]) => measure_here(task, Path::new(path), events.parse()?)?,
+        (_, parts) => {
+            let mut first = None;
+            if parts.is_empty() { &USUAL } else { parts }.iter().try_for_each(|part| run(part, &mut first))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! What a timeline needs of a run, whatever the user chooses: its tree in order, and its kernels ranked.
+
+use foldhash::{HashMap, HashSet};
+use kernscope_formats::{GroupId, Kind, Trace, TrackId, TrackKind};
+
+use super::Key;
+use crate::analysis::summary::holds_gpu_work;
+
+/// A folded track shows up to this many of those under it.
+const MOST_DIGESTED: usize = 64;
+/// With more of these, they start folded, so that a run opens with the GPU and its counters in view.
+const OPEN_HOST_LANES: usize = 10;
+const OPEN_HOSTS: usize = 2;
+const OPEN_KERNELS: usize = 8;
+const FEW_SPANS: usize = 3;
+
+pub struct Outline {
+    /// By track.
+    pub(super) keys: Vec<Key>,
+    /// By track, and then the roots. Tracks with nothing in or under them are left out.
+    children: Vec<Vec<TrackId>>,
+    /// By track: whether there is GPU work in or under it.
+    has_work: Vec<bool>,
+    /// The most time first.
+    pub(super) kernels: Vec<(GroupId, Key)>,
+    pub(super) folded_at_first: HashSet<Key>,
+    /// The tracks that have markers.
+    pub marked: Vec<TrackId>,
+}
+
+impl Outline {
+    pub fn new(trace: &Trace) -> Self {
+        let count = trace.tracks().len();
+        let (mut children, mut has_work) = (vec![Vec::new(); count + 1], vec![false; count + 1]);
+        let mut spans = vec![0; count + 1];
+        // Children come after their parents, so going backwards finds every track that has something under it.
+        for id in (0..count as u32).rev().map(TrackId) {
+            let parent = trace.track(id).parent.map_or(count, TrackId::index);
+            has_work[id.index()] |= trace.lanes_of(id).any(|lane| holds_gpu_work(trace, &lane));
+            has_work[parent] |= has_work[id.index()];
+            spans[id.index()] +=
+                trace.lanes_of(id).filter(|lane| lane.depth.is_some()).map(|lane| lane.spans.len()).sum::<usize>();
+            spans[parent] += spans[id.index()];
+            if !children[id.index()].is_empty() || trace.lanes_of(id).next().is_some() {
+                children[parent].push(id);
+            }
+        }
+        let order = |&id: &TrackId| {
+            let track = trace.track(id);
+            (track.kind == TrackKind::Gpu, track.kind == TrackKind::Other, track.number, id)
+        };
+        children.iter_mut().for_each(|tracks| tracks.sort_by_key(order));
+        // Profilers add processes of their own with a span or two, which should not be the first thing on the screen.
+        let is_aside =
+            |id: TrackId| !has_work[id.index()] && spans[id.index()] < FEW_SPANS && spans[count] > 100 * FEW_SPANS;
+        children[count].sort_by_key(|&id| is_aside(id));
+
+        let mut kernels: Vec<_> = trace.groups().filter(|group| group.kind == Kind::Kernel).collect();
+        kernels.sort_unstable_by_key(|group| (std::cmp::Reverse(group.total), group.name));
+        let kernels: Vec<_> = kernels.iter().map(|group| (group.id, Key::BY_KERNEL.child(group.name))).collect();
+        let keys = track_keys(trace);
+        let mut folded_at_first: HashSet<Key> = crowding(trace).map(|track| keys[track.index()]).collect();
+        folded_at_first.extend((kernels.len() > OPEN_KERNELS).then_some(Key::BY_KERNEL));
+        let marked = trace.lanes().filter(|lane| lane.depth.is_none()).map(|lane| lane.track).collect();
+        Self { keys, children, has_work, kernels, folded_at_first, marked }
+    }
+
+    pub fn key(&self, track: TrackId) -> Key {
+        self.keys[track.index()]
+    }
+
+    /// The most time first.
+    pub fn kernels(&self) -> impl ExactSizeIterator<Item = GroupId> {
+        self.kernels.iter().map(|&(group, _)| group)
+    }
+
+    /// Of a track, or else the roots.
+    pub fn children(&self, parent: Option<TrackId>) -> &[TrackId] {
+        &self.children[parent.map_or(self.keys.len(), TrackId::index)]
+    }
+
+    pub fn has_work(&self, track: Option<TrackId>) -> bool {
+        self.has_work[track.map_or(self.keys.len(), TrackId::index)]
+    }
+
+    /// The tracks that stand for `top`, or for the whole run: its GPU queues if it has any.
+    pub fn digest(&self, top: Option<TrackId>) -> impl Iterator<Item = TrackId> {
+        let (needs_work, mut pending) = (self.has_work(top), vec![self.children(top).iter()]);
+        let under = std::iter::from_fn(move || {
+            loop {
+                match pending.last_mut()?.find(|&&track| !needs_work || self.has_work(Some(track))) {
+                    Some(&track) => {
+                        pending.push(self.children(Some(track)).iter());
+                        return Some(track);
+                    }
+                    None => pending.pop(),
+                };
+            }
+        });
+        top.into_iter().chain(under).take(MOST_DIGESTED)
+    }
+}
+
+/// By path; namesakes are told apart by their order.
+fn track_keys(trace: &Trace) -> Vec<Key> {
+    let (mut keys, mut uses) = (Vec::<Key>::new(), HashMap::<Key, u32>::default());
+    for track in trace.tracks() {
+        let key = track.parent.map_or(Key::TRACKS, |parent| keys[parent.index()]).child(&track.name);
+        let earlier = *uses.entry(key).and_modify(|uses| *uses += 1).or_default();
+        keys.push(if earlier == 0 { key } else { key.child(&earlier.to_string()) });
+    }
+    keys
+}
+
+/// Tracks that would push the GPU off the screen.
+fn crowding(trace: &Trace) -> impl Iterator<Item = TrackId> {
+    let on_host = || trace.lanes().filter(|lane| trace.track_device(lane.track).is_none());
+    let is_crowded = on_host().count() > OPEN_HOST_LANES && trace.gpu_totals().span_ns > 0;
+    let deep = on_host().filter(move |lane| is_crowded && lane.depth == Some(3)).map(|lane| lane.track);
+    let hosts = || trace.track_ids().filter(|&id| trace.track(id).kind == TrackKind::Host);
+    let has_many = hosts().count() > OPEN_HOSTS;
+    deep.chain(hosts().filter(move |_| has_many))
+}

@@ -1,0 +1,162 @@
+//! Applies a layout to an outline.
+
+use kernscope_formats::TrackId;
+
+use super::{Content, Key, Layout, Outline, Rows, TimelineRow};
+use crate::analysis::Run;
+use crate::analysis::topics::{by_topic, topic};
+use crate::text::names::Needle;
+
+impl Layout {
+    pub fn rows(&self, run: &Run, outline: &Outline) -> Rows {
+        let arranger = Arranger { layout: self, run, outline };
+        let (mut tracks, mut pinned) = (arranger.tracks(), arranger.pinned_tracks());
+        tracks.extend(arranger.kernels(&mut pinned));
+        let counters = arranger.counters(&mut pinned);
+        self.sort(&mut pinned, |row| row.key);
+        Rows { pinned, tracks, counters }
+    }
+
+    pub fn is_folded(&self, outline: &Outline, key: Key) -> bool {
+        self.folds.get(&key).copied().unwrap_or_else(|| outline.folded_at_first.contains(&key))
+    }
+
+    fn sort<T>(&self, siblings: &mut [T], key: impl Fn(&T) -> Key) {
+        if !self.places.is_empty() {
+            siblings.sort_by_cached_key(|sibling| self.places.get(&key(sibling)).copied().unwrap_or(u32::MAX));
+        }
+    }
+}
+
+struct Arranger<'a> {
+    layout: &'a Layout,
+    run: &'a Run,
+    outline: &'a Outline,
+}
+
+fn leaf(key: Key, parent: Key, content: Content) -> TimelineRow {
+    TimelineRow { key, parent, content, indent: 1, has_title: true, is_folded: None }
+}
+
+impl Arranger<'_> {
+    /// By track: whether it or a parent matches the filter, and whether a track under it does.
+    fn matches(&self) -> Vec<(bool, bool)> {
+        let (tracks, needle) = (self.run.trace.tracks(), Needle::new(&self.layout.filter));
+        let mut found: Vec<(bool, bool)> = Vec::with_capacity(tracks.len());
+        for track in tracks {
+            let is_match = needle.is_in(&track.name) && !needle.is_empty();
+            let inherits = track.parent.map_or(needle.is_empty(), |parent| found[parent.index()].0);
+            found.push((is_match || inherits, false));
+            let above = track.parent.filter(|_| is_match).into_iter().flat_map(|id| self.run.trace.ancestors(id));
+            above.for_each(|id| found[id.index()].1 = true);
+        }
+        found
+    }
+
+    fn tracks(&self) -> Vec<TimelineRow> {
+        let (Self { layout, outline, .. }, matches) = (self, self.matches());
+        let under = |parent: Option<TrackId>, indent: usize| {
+            let is_shown = |&id: &TrackId| {
+                let (key, is_leaf) = (outline.key(id), outline.children(Some(id)).is_empty());
+                let is_away = layout.hidden.contains(&key) || (is_leaf && layout.pinned.contains(&key));
+                matches[id.index()] != (false, false) && !is_away
+            };
+            let mut children: Vec<TrackId> = outline.children(parent).iter().copied().filter(is_shown).collect();
+            layout.sort(&mut children, |&id| outline.key(id));
+            let parent = parent.map_or(Key::TRACKS, |id| outline.key(id));
+            children.into_iter().rev().map(move |id| (id, parent, indent))
+        };
+        let (mut rows, mut pending) = (Vec::new(), Vec::from_iter(under(None, 0)));
+        while let Some((id, parent, indent)) = pending.pop() {
+            let is_folded = layout.is_folded(outline, outline.key(id)) && !matches[id.index()].1;
+            rows.extend(self.lanes(id, parent, is_folded).map(|row| TimelineRow { indent, ..row }));
+            if !is_folded {
+                pending.extend(under(Some(id), indent + 1));
+            }
+        }
+        rows
+    }
+
+    fn pinned_tracks(&self) -> Vec<TimelineRow> {
+        let pinned = self.run.trace.track_ids().filter(|&id| self.layout.pinned.contains(&self.outline.key(id)));
+        let rows = |id| {
+            let is_parent = !self.outline.children(Some(id)).is_empty();
+            let is_folded = is_parent || self.layout.is_folded(self.outline, self.outline.key(id));
+            self.lanes(id, Key::PINNED, is_folded).map(move |row| TimelineRow {
+                indent: 0,
+                is_folded: row.is_folded.filter(|_| !is_parent),
+                ..row
+            })
+        };
+        pinned.flat_map(rows).collect()
+    }
+
+    fn lanes(&self, id: TrackId, parent: Key, is_folded: bool) -> impl Iterator<Item = TimelineRow> + use<> {
+        let mut lanes: Vec<Content> = self.run.trace.lanes_of(id).map(|lane| Content::Lane(id, lane.depth)).collect();
+        // Markers go under the spans, so that a folded track shows its outermost lane.
+        lanes.sort_by_key(|lane| matches!(lane, Content::Lane(_, None)));
+        let has_children = !self.outline.children(Some(id)).is_empty();
+        let can_fold = lanes.len() > 1 || has_children;
+        if is_folded && has_children {
+            lanes = vec![Content::Digest(id)];
+        } else if lanes.is_empty() {
+            lanes.push(Content::Parent(id));
+        } else if is_folded {
+            lanes.truncate(1);
+        }
+        let key = self.outline.key(id);
+        lanes.into_iter().enumerate().map(move |(index, content)| TimelineRow {
+            has_title: index == 0,
+            is_folded: (index == 0 && can_fold).then_some(is_folded),
+            ..leaf(key, parent, content)
+        })
+    }
+
+    fn kernels(&self, pinned: &mut Vec<TimelineRow>) -> Vec<TimelineRow> {
+        let needles = [&self.layout.filter, &self.layout.kernel_filter].map(|text| Needle::new(text));
+        let is_filtered = needles.iter().any(|needle| !needle.is_empty());
+        let matches =
+            |group| !is_filtered || needles.iter().all(|needle| needle.is_in(self.run.trace.group(group).name));
+        let kernels =
+            self.outline.kernels.iter().filter(|&&(group, key)| matches(group) || self.layout.pinned.contains(&key));
+        let rows = kernels.map(|&(group, key)| leaf(key, Key::BY_KERNEL, Content::Kernel(group)));
+        let is_folded = !is_filtered && self.layout.is_folded(self.outline, Key::BY_KERNEL);
+        self.section(leaf(Key::BY_KERNEL, Key::BY_KERNEL.child(""), Content::ByKernel), is_folded, rows, pinned)
+    }
+
+    fn counters(&self, pinned: &mut Vec<TimelineRow>) -> Vec<TimelineRow> {
+        let all = &self.run.quantities.all;
+        let plotted = self.layout.plotted.iter().filter_map(|name| self.run.quantities.find(name));
+        let mut topics = by_topic(plotted, |&index| &all[index].group);
+        let key = |index: usize| Key::TOPICS.child(topic(&all[index].group));
+        self.layout.sort(&mut topics, |(_, members)| key(members[0]));
+        let section = |(_, members): &(&str, Vec<usize>)| {
+            let heading = leaf(key(members[0]), Key::TOPICS, Content::Topic(members[0]));
+            let row =
+                |&index: &usize| leaf(Key::QUANTITIES.child(&all[index].name), heading.key, Content::Quantity(index));
+            self.section(heading, self.layout.is_folded(self.outline, heading.key), members.iter().map(row), pinned)
+        };
+        topics.iter().flat_map(section).collect()
+    }
+
+    /// A heading and its items, less those that go to `pinned`. With no items there is no heading.
+    fn section(
+        &self,
+        heading: TimelineRow,
+        is_folded: bool,
+        items: impl Iterator<Item = TimelineRow>,
+        pinned: &mut Vec<TimelineRow>,
+    ) -> Vec<TimelineRow> {
+        let (mut rows, mut has_items) = (vec![TimelineRow { indent: 0, is_folded: Some(is_folded), ..heading }], false);
+        for row in items.filter(|row| !self.layout.hidden.contains(&row.key)) {
+            if self.layout.pinned.contains(&row.key) {
+                pinned.push(TimelineRow { parent: Key::PINNED, indent: 0, ..row });
+            } else {
+                has_items = true;
+                rows.extend((!is_folded).then_some(row));
+            }
+        }
+        self.layout.sort(&mut rows[1..], |row| row.key);
+        if has_items && !self.layout.hidden.contains(&heading.key) { rows } else { Vec::new() }
+    }
+}

@@ -1,0 +1,202 @@
+//! The tabs under the timeline.
+
+mod bookmarks;
+mod metric_editor;
+mod metric_list;
+mod remarks;
+mod sheet;
+mod table;
+
+use std::sync::Arc;
+
+use eframe::egui::{self, Align, Layout, ScrollArea, TextEdit};
+use kernscope_formats::{Nanos, TimeRange};
+
+use self::metric_editor::MetricEditor;
+use self::remarks::Remarks;
+use self::sheet::Sheet;
+use self::table::TableView;
+pub use self::table::explain;
+use super::export::{Export, MakeTable};
+use super::job::Job;
+use super::plots;
+use super::session::{Session, Tab};
+use super::source::Source;
+use super::style::{self, faint};
+use crate::analysis::metrics::Library;
+use crate::analysis::roofline::Roofline;
+use crate::text::quantity::precise_time;
+
+/// What the filter and the buttons beside it need.
+const TOOLS_WIDTH: f32 = 240.0;
+
+/// Everything that a sheet is made from.
+#[derive(PartialEq)]
+struct Ingredients {
+    tab: Tab,
+    subject: (u64, usize, Nanos, TimeRange),
+    is_ready: [bool; 5],
+    plotted: Vec<String>,
+}
+
+impl Ingredients {
+    fn of(session: &Session) -> Self {
+        let (side, found) = (session.side(), &session.findings);
+        let reports = [found.totals.get().is_some(), found.report.get().is_some(), found.comparison.get().is_some()];
+        Self {
+            tab: session.tab,
+            subject: (session.revision, session.active, side.origin, session.reported_range()),
+            is_ready: [reports[0], reports[1], reports[2], side.summary.get().is_some(), found.summary.get().is_some()],
+            plotted: side.layout.plotted.clone(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Bottom {
+    pub wants_filter: bool,
+    pub table: TableView,
+    made_from: Option<Ingredients>,
+    /// Set while the last sheet stands in for one that is being worked out.
+    is_stale: bool,
+    editor: MetricEditor,
+    remarks: Remarks,
+}
+
+fn scope(session: &Session) -> String {
+    match session.reported_range() {
+        range if range == TimeRange::ALL || matches!(session.tab, Tab::Changes | Tab::Steps) => {
+            "for the whole run".into()
+        }
+        range => {
+            let range = session.side().on_axis(range);
+            let [from, to] = [range.start, range.end]
+                .map(|time| precise_time(time, range.duration() / 100, range.end.abs().max(range.start.abs())));
+            format!("for the selection, {from} to {to}")
+        }
+    }
+}
+
+impl Bottom {
+    pub fn is_busy(&self) -> bool {
+        self.table.is_busy()
+    }
+
+    pub fn shown_table(&self) -> MakeTable {
+        Arc::new(self.table.shown())
+    }
+
+    /// Returns a run to put in place of the active one.
+    pub fn show(
+        &mut self,
+        ui: &mut egui::Ui,
+        session: &mut Session,
+        library: &mut Library,
+        export: &mut Export,
+    ) -> Option<Source> {
+        ui.take_available_space();
+        ui.add_space(3.0);
+        ui.horizontal(|ui| self.header(ui, session, export));
+        session.update(ui);
+        self.update_sheet(ui, session);
+        match session.tab {
+            Tab::Metrics => self.editor.show(ui, session, library),
+            Tab::Bookmarks => bookmarks::show(ui, session),
+            Tab::Roofline => {
+                match session.findings.report.show(ui).map(|report| Roofline::new(&session.side().run, report)) {
+                    Some(Ok(roofline)) => plots::roofline(ui, session, &roofline),
+                    Some(Err(reason)) => _ = ui.label(faint(ui, format!("There is no roofline: {reason}."))),
+                    None => {}
+                }
+            }
+            _ => {
+                let replacement = self.remarks.show(ui, session, self.table.is_empty() && !self.is_stale);
+                self.rows(ui, session);
+                return replacement;
+            }
+        }
+        None
+    }
+
+    fn header(&mut self, ui: &mut egui::Ui, session: &mut Session, export: &mut Export) {
+        let has_table = !matches!(session.tab, Tab::Metrics | Tab::Bookmarks | Tab::Roofline);
+        let room = ui.available_width() - if has_table { TOOLS_WIDTH } else { 0.0 };
+        let bar = ScrollArea::horizontal()
+            .max_width(room)
+            .scroll_bar_visibility(egui::scroll_area::ScrollBarVisibility::AlwaysHidden);
+        bar.auto_shrink([false, true]).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            let is_new = self.made_from.as_ref().is_some_and(|made| made.tab != session.tab);
+            for tab in session.tabs() {
+                let button = ui.selectable_value(&mut session.tab, tab, tab.name());
+                if is_new && tab == session.tab {
+                    button.scroll_to_me(None);
+                }
+            }
+            ui.add(egui::Separator::default().spacing(14.0));
+            if session.sides.len() > 1 && session.tab != Tab::Changes {
+                for (side, name) in ["Base", "New"].into_iter().enumerate() {
+                    if ui.selectable_label(session.active == side, name).clicked() {
+                        session.activate(side);
+                    }
+                }
+            }
+            ui.spacing_mut().item_spacing.x = 12.0;
+            ui.label(faint(ui, scope(session)));
+            if matches!(session.tab, Tab::Rows(_)) {
+                session.findings.report.show(ui);
+            }
+        });
+        if has_table {
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| self.tools(ui, export));
+        }
+    }
+
+    fn tools(&mut self, ui: &mut egui::Ui, export: &mut Export) {
+        if ui.button("Save").on_hover_text("As CSV, JSON or Markdown").clicked() {
+            export.ask_for_table(self.shown_table());
+        }
+        if ui.button("Copy").on_hover_text("For a spreadsheet").clicked() {
+            let (context, table) = (ui.ctx().clone(), self.table.shown());
+            export.run(Job::start(ui, move |_| {
+                let (table, mut text) = (table(), Vec::new());
+                table.write_separated(b'\t', &mut text)?;
+                context.copy_text(String::from_utf8_lossy(&text).into());
+                Ok(format!("Copied {} rows", crate::text::quantity::count(table.rows.len() as u64)))
+            }));
+        }
+        let field =
+            style::named_field(ui, TextEdit::singleline(&mut self.table.filter).desired_width(110.0), "Filter rows");
+        if std::mem::take(&mut self.wants_filter) {
+            field.request_focus();
+        }
+    }
+
+    fn update_sheet(&mut self, context: &egui::Context, session: &Session) {
+        let ingredients = Ingredients::of(session);
+        if self.made_from.as_ref() != Some(&ingredients) {
+            let (sheet, is_same_tab) =
+                (Sheet::of(session), self.made_from.as_ref().is_some_and(|made| made.tab == session.tab));
+            (self.is_stale, self.made_from) = (sheet.is_none(), Some(ingredients));
+            if sheet.is_some() || !is_same_tab {
+                self.table.set(sheet.unwrap_or_default());
+            }
+        }
+        self.table.update_order(context);
+    }
+
+    fn rows(&mut self, ui: &mut egui::Ui, session: &mut Session) {
+        if self.table.is_empty() {
+            return;
+        }
+        if self.is_stale {
+            ui.disable();
+        }
+        let is_chosen = |target: sheet::Target| !self.is_stale && target.is_chosen(session);
+        let chosen =
+            ScrollArea::horizontal().min_scrolled_height(0.0).show(ui, |ui| self.table.show(ui, is_chosen)).inner;
+        if let Some((target, is_twice)) = chosen.filter(|_| !self.is_stale) {
+            target.follow(session, is_twice);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The line above a table, which says what it comes to.
+
+use eframe::egui::{self, Label, Sides, TextEdit};
+
+use crate::analysis::compare::Comparison;
+use crate::analysis::compare::gate::{Gate, REGRESSION};
+use crate::analysis::summary::Cause;
+use crate::analysis::tables::comparison_summary;
+use crate::text::names::printable;
+use crate::text::quantity::count;
+use crate::ui::session::{Session, Tab};
+use crate::ui::source::Source;
+use crate::ui::style::{self, faint};
+
+#[derive(Default)]
+pub struct Remarks {
+    /// As `compare --fail-above` takes it.
+    budget: String,
+}
+
+fn sentence(ui: &mut egui::Ui, text: &str) -> egui::Response {
+    ui.add(Label::new(format!("{text}.")).truncate())
+}
+
+impl Remarks {
+    /// Returns a run to put in place of the active one.
+    pub fn show(&mut self, ui: &mut egui::Ui, session: &Session, is_empty: bool) -> Option<Source> {
+        match session.tab {
+            Tab::Changes => session.findings.comparison.show(ui).map(|comparison| self.changes(ui, comparison))?,
+            Tab::Steps => {
+                let summary = session.summary_with_steps().or_else(|| session.show_summary(ui))?;
+                sentence(
+                    ui,
+                    &summary
+                        .steps
+                        .as_ref()
+                        .map_or("This run has no steps".into(), |steps| steps.sentence(&session.side().run)),
+                );
+            }
+            Tab::Gaps => gaps(ui, session)?,
+            Tab::Ranks => return ranks(ui, session),
+            Tab::Rows(by) if is_empty => _ = ui.label(faint(ui, format!("There is no {} here.", by.noun()))),
+            Tab::Rows(_) => {
+                let rows = &session.findings.report.get()?.rows;
+                let read = rows.partition_point(|row| !row.values.is_empty());
+                if (1..rows.len()).contains(&read) {
+                    ui.label(faint(
+                        ui,
+                        format!(
+                            "Counters are shown for the top {} rows. Choose any other to see its own.",
+                            count(read as u64)
+                        ),
+                    ));
+                }
+            }
+            _ if is_empty => _ = ui.label(faint(ui, "Nothing was lost or repaired.")),
+            _ => {}
+        }
+        None
+    }
+
+    fn changes(&mut self, ui: &mut egui::Ui, comparison: &Comparison) {
+        let leading = comparison.pairs.iter().find(|pair| pair.is_alarm()).map(|pair| format!(". {}", pair.sentence()));
+        let text = comparison_summary(comparison) + &leading.unwrap_or_default();
+        Sides::new().shrink_left().show(
+            ui,
+            |ui| sentence(ui, &text),
+            |ui| {
+                let field =
+                    style::named_field(ui, TextEdit::singleline(&mut self.budget).desired_width(110.0), "Budget");
+                field.on_hover_text("Such as 5% or memory.read_bytes=5%: what `compare --fail-above` would say");
+            },
+        );
+        if self.budget.trim().is_empty() {
+            return;
+        }
+        match Gate::parse(&self.budget).map(|gate| gate.judge(comparison)) {
+            Ok((status, why)) => {
+                let colour = if status == REGRESSION { style::theme(ui).worse } else { style::theme(ui).text };
+                ui.colored_label(colour, format!("{}. CI would exit with status {status}.", printable(&why)))
+            }
+            Err(advice) => ui.label(faint(ui, advice)),
+        };
+    }
+}
+
+fn gaps(ui: &mut egui::Ui, session: &Session) -> Option<()> {
+    let summary = session.show_summary(ui)?;
+    let listed = summary.gaps.longest.len() as u64;
+    let rest = if listed < summary.gaps.count() {
+        format!(". The longest {} are listed", count(listed))
+    } else {
+        String::new()
+    };
+    sentence(ui, &(summary.gaps_sentence() + &rest)).on_hover_ui(|ui| {
+        Cause::ALL.into_iter().for_each(|cause| _ = ui.label(format!("{}: {}.", cause.name(), cause.meaning())));
+    });
+    Some(())
+}
+
+fn ranks(ui: &mut egui::Ui, session: &Session) -> Option<Source> {
+    let summary = session.show_summary(ui)?;
+    let ranks = summary.ranks.as_ref()?;
+    let can_align = ranks.all.iter().any(|rank| rank.clock.is_some_and(|clock| clock.ahead.abs() > clock.uncertainty));
+    let align = |ui: &mut egui::Ui| {
+        can_align
+            && ui
+                .button("Align the clocks")
+                .on_hover_text("Moves each rank so that its collectives end with the first rank's")
+                .clicked()
+    };
+    let (_, is_asked) = Sides::new().shrink_left().show(ui, |ui| sentence(ui, &ranks.sentence()), align);
+    is_asked.then(|| Source::Aligned(session.side().run.clone(), summary.clone()))
+}

@@ -1,0 +1,180 @@
+//! Each tab's table. A row's cells are made only when they are wanted, so its length costs nothing.
+
+use std::sync::Arc;
+
+use kernscope_formats::{GroupId, TrackId};
+
+use crate::analysis::Run;
+use crate::analysis::report::Report;
+use crate::analysis::summary::{Gap, Rank, Step, Summary};
+use crate::analysis::tables::{comparison_columns, report_columns, warnings_table};
+use crate::chart::theme::{Rgb, Theme};
+use crate::text::table::{Cell, Heading, Table};
+use crate::ui::session::{Session, Tab};
+
+/// Counters that get a column: so many of the plotted ones, and so many of those measured per launch.
+const PLOTTED_COLUMNS: usize = 12;
+const MEASURED_COLUMNS: usize = 4;
+
+/// What a row leads to.
+#[derive(Clone, Copy)]
+pub enum Target {
+    None,
+    /// With its side.
+    Group(usize, GroupId),
+    Step(Step),
+    Gap(Gap),
+    Track(TrackId),
+}
+
+type ByRow<T> = Arc<dyn Fn(usize) -> T + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Sheet {
+    pub headings: Vec<Heading>,
+    pub len: usize,
+    pub cells: ByRow<Vec<Cell>>,
+    pub target: ByRow<Target>,
+    /// By side, as they were when it was made.
+    runs: Vec<Run>,
+    active: usize,
+}
+
+impl Default for Sheet {
+    fn default() -> Self {
+        Self::of_table(Table::default())
+    }
+}
+
+impl Sheet {
+    /// `None` while its data is being worked out.
+    pub fn of(session: &Session) -> Option<Self> {
+        let (run, origin) = (session.side().run.clone(), session.side().origin);
+        let sheet = match session.tab {
+            Tab::Rows(_) => Self::of_report(session, session.report()?.clone()),
+            Tab::Changes => Self::of_changes(session)?,
+            Tab::Steps => Self::of_steps(run, origin, session.summary_with_steps()?),
+            Tab::Ranks => Self::of_ranks(session.summary()?),
+            Tab::Gaps => {
+                let gaps: Arc<[Gap]> = session.summary()?.gaps.longest[..].into();
+                Self::of_items(Gap::headings(), gaps, move |gap| gap.cells(&run, origin), |&gap| Target::Gap(gap))
+            }
+            _ => {
+                let own = session.report().map_or(run.trace.warnings(), |report| &report.warnings);
+                Self::of_table(warnings_table(session.findings.comparison.get().map_or(own, |both| &both.warnings)))
+            }
+        };
+        Some(Self {
+            runs: session.sides.iter().map(|side| side.run.clone()).collect(),
+            active: session.active,
+            ..sheet
+        })
+    }
+
+    fn new(
+        headings: Vec<Heading>,
+        len: usize,
+        cells: impl Fn(usize) -> Vec<Cell> + Send + Sync + 'static,
+        target: impl Fn(usize) -> Target + Send + Sync + 'static,
+    ) -> Self {
+        Self { headings, len, cells: Arc::new(cells), target: Arc::new(target), runs: Vec::new(), active: 0 }
+    }
+
+    fn of_items<T: Send + Sync + 'static>(
+        headings: Vec<Heading>,
+        items: Arc<[T]>,
+        cells: impl Fn(&T) -> Vec<Cell> + Send + Sync + 'static,
+        target: fn(&T) -> Target,
+    ) -> Self {
+        let shared = items.clone();
+        Self::new(headings, items.len(), move |row| cells(&shared[row]), move |row| target(&items[row]))
+    }
+
+    fn of_table(table: Table) -> Self {
+        Self::of_items(table.headings, table.rows.into(), Vec::clone, |_| Target::None)
+    }
+
+    fn of_report(session: &Session, report: Arc<Report>) -> Self {
+        let (side, active, quantities) = (session.side(), session.active, &session.side().run.quantities);
+        let plotted = side.layout.plotted.iter().filter_map(|name| quantities.find(name)).take(PLOTTED_COLUMNS);
+        let measured = quantities.by_interest().into_iter().filter(|&index| !quantities.all[index].is_timed);
+        let columns: Vec<usize> = plotted.chain(measured.take(MEASURED_COLUMNS)).collect();
+        let ((headings, cells), shared) = (report_columns(&side.run, &report, &columns, false), report.clone());
+        Self::new(
+            headings,
+            report.rows.len(),
+            move |row| cells(&shared.rows[row]),
+            move |row| Target::Group(active, report.rows[row].group),
+        )
+    }
+
+    fn of_changes(session: &Session) -> Option<Self> {
+        let comparison = session.findings.comparison.get()?.clone();
+        let ((headings, cells), shared, len) =
+            (comparison_columns(&comparison), comparison.clone(), comparison.pairs.len());
+        let target = move |row: usize| {
+            let places = [(1, &comparison.pairs[row].new), (0, &comparison.pairs[row].base)];
+            places
+                .into_iter()
+                .find_map(|(side, place)| Some(Target::Group(side, place.as_ref()?.row.group)))
+                .unwrap_or(Target::None)
+        };
+        Some(Self::new(headings, len, move |row| cells(&shared.pairs[row]), target))
+    }
+
+    fn of_steps(run: Run, origin: i64, summary: &Summary) -> Self {
+        let Some(steps) = &summary.steps else { return Self::default() };
+        let median = steps.median;
+        Self::of_items(
+            Step::headings(),
+            steps.all.clone(),
+            move |step| step.cells(&run, median, origin),
+            |&step| Target::Step(step),
+        )
+    }
+
+    fn of_ranks(summary: &Summary) -> Self {
+        let ranks = summary.ranks.iter().flat_map(|ranks| ranks.ranked()).cloned().collect();
+        Self::of_items(Rank::headings(), ranks, Rank::cells, |rank| Target::Track(rank.track))
+    }
+
+    pub fn swatch(&self, row: usize, theme: &Theme) -> Option<Rgb> {
+        let group = match (self.target)(row) {
+            Target::Group(side, group) => self.runs[side].trace.group(group),
+            Target::Gap(gap) => self.runs[self.active].trace.group(self.runs[self.active].trace.span(gap.next).group()),
+            _ => return None,
+        };
+        Some(theme.identity(group.name, group.kind))
+    }
+}
+
+impl Target {
+    pub fn is_chosen(self, session: &Session) -> bool {
+        match self {
+            Self::None => false,
+            Self::Group(side, group) => {
+                let selected = session.selected_span().filter(|_| side == session.active).map(|span| span.group());
+                selected.or(session.focus_of(side)) == Some(group)
+            }
+            Self::Step(step) => session.reported_range() == step.range,
+            Self::Gap(gap) => session.gap == Some(gap),
+            Self::Track(track) => session.cursor.and_then(|row| row.track()) == Some(track),
+        }
+    }
+
+    /// A second click on a name goes to its first span.
+    pub fn follow(self, session: &mut Session, is_twice: bool) {
+        match self {
+            Self::None => {}
+            Self::Group(side, group) => {
+                session.set_focus(side, group);
+                if is_twice {
+                    session.step(1);
+                }
+            }
+            Self::Step(step) => session.go_to_step(step),
+            Self::Gap(gap) => session.go_to_gap(gap),
+            Self::Track(track) => session.go_to_track(track),
+        }
+    }
+}

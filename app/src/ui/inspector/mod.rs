@@ -1,0 +1,101 @@
+//! Everything about the selected span, the chosen row, or else the selected range.
+
+mod parts;
+mod span;
+mod summary;
+
+use eframe::egui::{self, ScrollArea};
+use kernscope_formats::{GroupId, Kind, TimeRange};
+
+use self::parts::{findings, missing_counters, title, values};
+use super::job::Cached;
+use super::plots;
+use super::session::Session;
+use super::style::{self, faint, section};
+use crate::analysis::Run;
+use crate::analysis::histogram::{Durations, Histogram, overlay};
+use crate::text::quantity::{count, time};
+
+const BINS: usize = 48;
+
+#[derive(Default)]
+pub struct Inspector {
+    histograms: Cached<(u64, usize, GroupId), Vec<Histogram>>,
+    /// Whether the last frame had a histogram on it.
+    wants_histograms: bool,
+}
+
+impl Inspector {
+    pub fn is_busy(&self) -> bool {
+        self.wants_histograms && self.histograms.is_pending()
+    }
+
+    pub fn show(&mut self, ui: &mut egui::Ui, session: &mut Session) {
+        ui.take_available_space();
+        session.update(ui);
+        self.wants_histograms = false;
+        let page = (session.selected_span().is_some(), session.focus().is_some());
+        ScrollArea::vertical().id_salt(page).auto_shrink(false).show(ui, |ui| {
+            ui.set_max_width(ui.available_width() - 6.0);
+            ui.add_space(6.0);
+            match (session.selected_span(), session.focus()) {
+                (Some(span), _) => self.span(ui, session, span).into_iter().for_each(|id| session.go_to(id)),
+                (None, Some(group)) if self.group(ui, session, group) => session.step(1),
+                (None, Some(_)) => {}
+                (None, None) => summary::show(ui, session),
+            }
+        });
+    }
+
+    /// Returns whether to go to its first span.
+    fn group(&mut self, ui: &mut egui::Ui, session: &Session, group: GroupId) -> bool {
+        let run = &session.side().run;
+        title(ui, run, group);
+        let Some(row) = session.findings.group.show(ui) else { return false };
+        ui.label(format!("{} in all, {} times", time(row.timing.total as f64), count(row.timing.count)));
+        let mut pairs = session.findings.comparison.get().into_iter().flat_map(|comparison| &comparison.pairs);
+        let pair = pairs.find(|pair| {
+            [&pair.base, &pair.new][session.active].as_ref().is_some_and(|place| place.row.group == group)
+        });
+        pair.iter().for_each(|pair| _ = ui.label(format!("{}.", pair.sentence())));
+        findings(ui, row);
+        let is_followed = ui.link("Go to the first one").clicked();
+        self.histogram(ui, session, group, None);
+        values(ui, run, &row.values);
+        missing_counters(ui, run);
+        is_followed
+    }
+
+    fn histogram(&mut self, ui: &mut egui::Ui, session: &Session, id: GroupId, marked: Option<f64>) {
+        let (theme, group) = (style::theme(ui), session.side().run.trace.group(id));
+        if group.finished < 2 || group.kind == Kind::Marker {
+            return;
+        }
+        self.wants_histograms = true;
+        self.histograms.update(ui, (session.revision, session.active, id), || {
+            let (runs, active): (Vec<Run>, _) =
+                (session.sides.iter().map(|side| side.run.clone()).collect(), session.active);
+            move |_: &_| {
+                let group = runs[active].trace.group(id);
+                let durations = |run: &Run| {
+                    run.counterpart(&group)
+                        .map(|id| Durations::new(&run.trace.group(id), TimeRange::ALL))
+                        .unwrap_or_default()
+                };
+                Ok(overlay(&runs.iter().map(durations).collect::<Vec<_>>(), BINS).unwrap_or_default())
+            }
+        });
+        section(ui, "Durations over the run");
+        let colours = if session.sides.len() > 1 {
+            vec![theme.base, theme.accent]
+        } else {
+            vec![session.side().colour(id, &theme)]
+        };
+        let histograms: Vec<_> = self.histograms.get().into_iter().flatten().cloned().zip(colours).collect();
+        plots::histogram(ui, &histograms, marked);
+        let outside: u64 = histograms.iter().map(|(histogram, _)| histogram.outside).sum();
+        if outside > 0 {
+            ui.label(faint(ui, format!("{} outliers lie beyond", count(outside))).small());
+        }
+    }
+}

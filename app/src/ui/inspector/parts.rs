@@ -1,0 +1,100 @@
+//! What the inspector's pages have in common.
+
+use eframe::egui::{self, Label, RichText, Sides};
+use kernscope_formats::GroupId;
+
+use crate::analysis::report::Row;
+use crate::analysis::topics::by_topic;
+use crate::analysis::{Estimate, Run};
+use crate::text::names::{elide, printable};
+use crate::text::quantity::{count, time};
+use crate::text::table::Cell;
+use crate::ui::bottom::explain;
+use crate::ui::style::{faint, section};
+
+pub const LINE: f32 = 15.0;
+
+pub fn title(ui: &mut egui::Ui, run: &Run, group: GroupId) {
+    let name = RichText::new(elide(&run.short_name(group), 120)).heading();
+    ui.add(Label::new(name).selectable(true)).on_hover_text(elide(&printable(run.trace.group(group).name), 1200));
+}
+
+/// A name on the left and a figure on the right.
+pub fn figure(ui: &mut egui::Ui, name: &str, value: impl Into<RichText>) -> egui::Response {
+    let (name, value) = (faint(ui, printable(name)), value.into());
+    Sides::new().height(LINE).shrink_left().truncate().show(ui, |ui| ui.label(name), |ui| ui.label(value)).1
+}
+
+/// Every counter and metric that has a value. Counters that a metric already explains are folded away.
+pub fn values(ui: &mut egui::Ui, run: &Run, values: &[Estimate]) {
+    let all = &run.quantities.all;
+    let known = |&index: &usize| values.get(index).is_some_and(|value| value.value.is_some()) || all[index].is_users();
+    let formulas = all.iter().flat_map(|quantity| &quantity.formula);
+    let inputs: foldhash::HashSet<usize> =
+        formulas.flat_map(|formula| formula.program.inputs.iter().copied()).collect();
+    let (behind, leading): (Vec<_>, _) =
+        run.quantities.by_interest().into_iter().filter(known).partition(|index| inputs.contains(index));
+    under_topics(ui, run, leading, values);
+    if !behind.is_empty() {
+        ui.add_space(6.0);
+        ui.collapsing("The counters behind the metrics", |ui| under_topics(ui, run, behind, values));
+    }
+}
+
+fn under_topics(ui: &mut egui::Ui, run: &Run, quantities: Vec<usize>, values: &[Estimate]) {
+    let all = &run.quantities.all;
+    for (topic, members) in by_topic(quantities.into_iter(), |&index| &all[index].group) {
+        section(ui, topic);
+        for (quantity, estimate) in
+            members.into_iter().map(|index| (&all[index], values.get(index).copied().unwrap_or_default()))
+        {
+            // Of a thousand counters, only those in view are laid out.
+            if !ui.clip_rect().y_range().expand(4.0 * LINE).contains(ui.cursor().top()) {
+                ui.add_space(LINE + ui.spacing().item_spacing.y);
+                continue;
+            }
+            let text = RichText::new(Cell::Value(estimate, quantity.unit.clone()).shown());
+            figure(ui, &quantity.name, if estimate.is_estimated() { text.italics() } else { text }).on_hover_ui(|ui| {
+                ui.label(explain(&estimate, &quantity.unit));
+                quantity.formula.iter().for_each(|formula| _ = ui.monospace(printable(&formula.text)));
+                ui.label(faint(ui, printable(&quantity.description)));
+            });
+        }
+    }
+}
+
+/// Why a run with kernels has no counters for them, and how to get some.
+pub fn missing_counters(ui: &mut egui::Ui, run: &Run) {
+    if run.trace.gpu_totals().kernel_sum_ns == 0
+        || run.quantities.all.iter().any(|quantity| quantity.on_device || !quantity.is_timed)
+    {
+        return;
+    }
+    section(ui, "No GPU counters");
+    let refusal = run.trace.warnings().iter().find(|warning| warning.code.contains("counters"));
+    let advice = "Record the program here to get them, or add a file of them with File, Add a file to this run.";
+    let text = match refusal {
+        Some(warning) => printable(&warning.message).into_owned(),
+        None if run.trace.properties().contains_key("command") => {
+            "None were sampled. `kernscope doctor` says what this machine offers.".into()
+        }
+        None => format!("This file has none. {advice}"),
+    };
+    ui.label(faint(ui, text));
+}
+
+/// What limits it, what it launched, and how sure its counts are.
+pub fn findings(ui: &mut egui::Ui, row: &Row) {
+    if let Some(diagnosis) = &row.diagnosis {
+        ui.add_space(4.0);
+        ui.label(format!("{}.", diagnosis.sentence));
+    }
+    if let Some(launched) = row.launched.filter(|launched| launched.gpu_time > 0) {
+        let inferred = Some(launched.inferred).filter(|&inferred| inferred > 0);
+        let inferred =
+            inferred.map(|some| format!(" Another thread launched {} of them, so those are inferred.", count(some)));
+        let (kernels, work) = (count(launched.kernels), time(launched.gpu_time as f64));
+        ui.label(format!("Launched {kernels} kernels, and {work} of GPU work.{}", inferred.unwrap_or_default()));
+    }
+    row.caveat.iter().for_each(|caveat| _ = ui.colored_label(ui.visuals().warn_fg_color, format!("{caveat}.")));
+}

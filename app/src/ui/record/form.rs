@@ -1,0 +1,153 @@
+//! What to record.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Error, Result, ensure};
+use eframe::egui::{self, Grid, ScrollArea, TextEdit};
+use kernscope_capture::Offer;
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::topics::by_topic;
+use crate::text::names::{Needle, printable};
+use crate::text::quantity::parse_duration;
+use crate::ui::opening::typed_path;
+use crate::ui::style::faint;
+
+const LISTED_COUNTERS: usize = 200;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sampling {
+    #[default]
+    Usual,
+    None,
+    Chosen,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Form {
+    program: String,
+    arguments: String,
+    folder: String,
+    output: String,
+    period: String,
+    pub sampling: Sampling,
+    counters: BTreeSet<String>,
+}
+
+impl Form {
+    fn folder(&self) -> PathBuf {
+        std::path::absolute(Path::new(".").join(typed_path(&self.folder))).unwrap_or_default().components().collect()
+    }
+
+    /// With no name given, the first of `run.kscope`, `run-2.kscope` and so on that is free.
+    pub fn output(&self) -> PathBuf {
+        if !self.output.trim().is_empty() {
+            return self.folder().join(typed_path(&self.output));
+        }
+        let names = std::iter::once("run.kscope".into()).chain((2..).map(|number| format!("run-{number}.kscope")));
+        let mut paths = names.map(|name| self.folder().join(name));
+        paths.find(|path| !path.exists() && !kernscope_capture::has_journal(path)).unwrap_or_default()
+    }
+
+    pub fn command(&self, kernscope: &Path, output: &Path) -> Result<Command> {
+        ensure!(!self.program.trim().is_empty(), "name a program to record");
+        ensure!(self.folder().is_dir(), "{} is not a folder", self.folder().display());
+        let arguments = shlex::split(&self.arguments).context("the arguments have a quote that is not closed")?;
+        let mut command = Command::new(kernscope);
+        command.current_dir(self.folder()).arg("record").arg("--output").arg(output);
+        if !self.period.trim().is_empty() {
+            command.arg(format!("--period={}ns", parse_duration(&self.period).map_err(Error::msg)?));
+        }
+        match self.sampling {
+            Sampling::Usual => {}
+            Sampling::None => _ = command.arg("--counters=none"),
+            Sampling::Chosen => {
+                ensure!(!self.counters.is_empty(), "choose at least one counter");
+                command.arg(format!("--counters={}", itertools::join(&self.counters, ",")));
+            }
+        }
+        command.arg("--").arg(typed_path(&self.program)).args(arguments);
+        Ok(command)
+    }
+
+    /// Returns whether Enter was pressed in a field.
+    pub fn show(&mut self, ui: &mut egui::Ui, takes_focus: bool) -> bool {
+        let (folder, output) = (self.folder().display().to_string(), self.output());
+        let output = output.file_name().unwrap_or_default().to_string_lossy();
+        let (width, mut is_entered) = (ui.available_width() - 110.0, false);
+        Grid::new("record").spacing([12.0, 8.0]).show(ui, |ui| {
+            let fields = [
+                ("Program", &mut self.program, "python3"),
+                ("Arguments", &mut self.arguments, "train.py --steps 20"),
+                ("Working folder", &mut self.folder, &folder),
+                ("Save as", &mut self.output, &output),
+                ("Sample every", &mut self.period, "100us"),
+            ];
+            for (index, (name, text, hint)) in fields.into_iter().enumerate() {
+                let label = ui.label(name);
+                let field = ui
+                    .add(TextEdit::singleline(text).hint_text(hint).min_size(egui::vec2(width, 0.0)))
+                    .labelled_by(label.id);
+                if takes_focus && index == 0 {
+                    field.request_focus();
+                }
+                is_entered |= crate::ui::style::is_entered(&field);
+                ui.end_row();
+            }
+            ui.label("GPU counters");
+            ui.horizontal(|ui| {
+                for (sampling, name) in
+                    [(Sampling::Usual, "The usual set"), (Sampling::None, "None"), (Sampling::Chosen, "Chosen")]
+                {
+                    ui.radio_value(&mut self.sampling, sampling, name);
+                }
+            });
+        });
+        is_entered
+    }
+
+    pub fn choose_counters(&mut self, ui: &mut egui::Ui, offers: &[Offer], filter: &mut String) {
+        // The host's counters are always recorded.
+        let offers = || offers.iter().filter(|offer| offer.group != "Host");
+        if offers().next().is_none() && self.counters.is_empty() {
+            ui.label(faint(
+                ui,
+                "This machine offers no GPU counters. `kernscope doctor` says why, and how to get them.",
+            ));
+            return;
+        }
+        ui.horizontal_wrapped(|ui| {
+            crate::ui::style::named_field(ui, TextEdit::singleline(filter).desired_width(160.0), "Find a counter");
+            self.counters.retain(|name| !ui.small_button(format!("{} ×", printable(name))).clicked());
+        });
+        let needle = Needle::new(filter);
+        let found = offers().filter(|offer| needle.is_in(&offer.name) || needle.is_in(&offer.description));
+        ScrollArea::vertical().id_salt("counters").max_height(180.0).auto_shrink([false, true]).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 2.0;
+            for (topic, offers) in by_topic(found, |offer| &offer.group) {
+                crate::ui::style::section(ui, topic);
+                for offer in offers.iter().take(LISTED_COUNTERS) {
+                    let mut is_chosen = self.counters.contains(&offer.name);
+                    if ui
+                        .checkbox(&mut is_chosen, printable(&offer.name))
+                        .on_hover_text(printable(&offer.description))
+                        .changed()
+                    {
+                        _ = if is_chosen {
+                            self.counters.insert(offer.name.clone())
+                        } else {
+                            self.counters.remove(&offer.name)
+                        };
+                    }
+                }
+                if offers.len() > LISTED_COUNTERS {
+                    ui.label(faint(ui, format!("{} more: type a part of the name", offers.len() - LISTED_COUNTERS)));
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,137 @@
+//! Recording from the window: the dialog, and the bar that shows a recording under way.
+
+mod form;
+mod process;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use eframe::egui::{self, Label, Panel};
+use kernscope_capture::Offer;
+
+pub use self::form::Form;
+use self::form::Sampling;
+use self::process::Recorder;
+use super::job::Cached;
+use super::opening::Place;
+use super::style::{self, faint};
+use crate::text::names::printable;
+
+const POLL: Duration = Duration::from_millis(200);
+
+pub enum Event {
+    /// There is something to show of the recording.
+    Show(PathBuf, Place),
+    Ended(Result<String, String>),
+}
+
+#[derive(Default)]
+struct Dialog {
+    has_been_shown: bool,
+    is_apart: bool,
+    filter: String,
+    fault: Option<String>,
+    offers: Cached<(), Vec<Offer>>,
+}
+
+pub struct Recording {
+    /// This program, whose `record` command does the work.
+    kernscope: PathBuf,
+    dialog: Option<Dialog>,
+    /// With where its run is to go, until it has been put there.
+    running: Option<(Recorder, Option<Place>)>,
+}
+
+impl Recording {
+    pub fn new(kernscope: PathBuf) -> Self {
+        Self { kernscope, dialog: None, running: None }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+
+    pub fn ask(&mut self) {
+        self.dialog = (!self.is_running()).then(Dialog::default);
+    }
+
+    pub fn stop(&mut self) {
+        self.running.iter_mut().for_each(|(recorder, _)| recorder.stop());
+    }
+
+    pub fn show_dialog(&mut self, ui: &egui::Ui, form: &mut Form, has_run: bool) {
+        let Some(dialog) = &mut self.dialog else { return };
+        let shown = style::dialog(ui, "Record a program", 560.0, |ui| dialog.show(ui, form, has_run));
+        if shown.inner {
+            let (output, place) =
+                (form.output(), if has_run && !dialog.is_apart { Place::Beside } else { Place::Replace });
+            match form.command(&self.kernscope, &output).and_then(|command| Recorder::start(command, output)) {
+                Ok(recorder) => (self.running, self.dialog) = (Some((recorder, Some(place))), None),
+                Err(error) => dialog.fault = Some(format!("{error:#}")),
+            }
+            ui.request_repaint();
+        } else if shown.should_close() {
+            self.dialog = None;
+        }
+    }
+
+    pub fn update(&mut self, context: &egui::Context) -> Option<Event> {
+        let (recorder, place) = self.running.as_mut()?;
+        context.request_repaint_after(POLL);
+        let status = recorder.status();
+        if let Some(place) = place.take_if(|_| recorder.has_result()) {
+            return Some(Event::Show(recorder.output.clone(), place));
+        }
+        let outcome = recorder.outcome(status?);
+        self.running = None;
+        Some(Event::Ended(outcome))
+    }
+
+    pub fn show_bar(&mut self, ui: &mut egui::Ui) {
+        let Some((recorder, _)) = &mut self.running else { return };
+        Panel::top("recording").show(ui, |ui| {
+            ui.horizontal(|ui| {
+                let (verb, state) = if recorder.is_stopping { ("Kill", "Stopping") } else { ("Stop", "Recording") };
+                if ui.button(verb).clicked() {
+                    recorder.stop();
+                }
+                style::swatch(ui, style::theme(ui).worse);
+                let name = recorder.output.file_name().unwrap_or_default().to_string_lossy();
+                ui.label(format!("{state} {}, {} s", printable(&name), recorder.elapsed().as_secs()));
+                let lines: Vec<String> =
+                    recorder.last_lines(20).iter().map(|line| printable(line).into_owned()).collect();
+                if let Some(last) = lines.last() {
+                    let label = Label::new(faint(ui, last).monospace()).truncate().show_tooltip_when_elided(false);
+                    ui.add(label).on_hover_text(egui::RichText::new(lines.join("\n")).monospace());
+                }
+            });
+        });
+    }
+}
+
+impl Dialog {
+    /// Returns whether to start.
+    fn show(&mut self, ui: &mut egui::Ui, form: &mut Form, has_run: bool) -> bool {
+        let is_entered = form.show(ui, !std::mem::replace(&mut self.has_been_shown, true));
+        if form.sampling == Sampling::Chosen {
+            self.offers.update(ui, (), || |_: &_| Ok(kernscope_capture::offered_counters(None)?));
+            if let Some(offers) = self.offers.show(ui) {
+                form.choose_counters(ui, offers, &mut self.filter);
+            }
+        }
+        self.fault.iter().for_each(|fault| _ = ui.colored_label(ui.visuals().error_fg_color, printable(fault)));
+        let buttons = ui.horizontal(|ui| {
+            let starts =
+                style::main_button(ui, if form.output().exists() { "Replace and start" } else { "Start" }).clicked();
+            if ui.button("Cancel").clicked() {
+                ui.close();
+            }
+            let mut compares = !self.is_apart;
+            if has_run && ui.checkbox(&mut compares, "Compare with the open run").changed() {
+                self.is_apart = !compares;
+            }
+            starts
+        });
+        is_entered || buttons.inner
+    }
+}

@@ -1,0 +1,114 @@
+//! `kernscope record` as a child process, so that nothing a recording does can harm the window.
+
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result};
+
+/// How much of the end of the output is kept in view.
+const TAIL: u64 = 4096;
+const SIGNALS: [(i32, &str); 7] = [
+    (libc::SIGSEGV, "SIGSEGV"),
+    (libc::SIGABRT, "SIGABRT"),
+    (libc::SIGBUS, "SIGBUS"),
+    (libc::SIGFPE, "SIGFPE"),
+    (libc::SIGILL, "SIGILL"),
+    (libc::SIGKILL, "SIGKILL"),
+    (libc::SIGTERM, "SIGTERM"),
+];
+
+pub struct Recorder {
+    pub output: PathBuf,
+    pub is_stopping: bool,
+    child: Child,
+    /// Both streams. A file, unlike a pipe, never holds the program up.
+    log: File,
+    began: Instant,
+    /// When an earlier trace of the output's name was written.
+    earlier: Option<SystemTime>,
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
+}
+
+impl Recorder {
+    pub fn start(mut command: Command, output: PathBuf) -> Result<Self> {
+        let log = tempfile::tempfile().context("cannot make a temporary file")?;
+        command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).process_group(0);
+        // A shell has its background jobs ignore SIGINT, and Stop must work in a window that was started so.
+        let heed_interrupts = || {
+            // SAFETY: restoring a signal's default action is always sound.
+            unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+            Ok(())
+        };
+        // SAFETY: the hook makes one call, which is allowed after a fork.
+        unsafe { command.pre_exec(heed_interrupts) };
+        let earlier = modified(&output);
+        let child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        Ok(Self { output, is_stopping: false, child, log, began: Instant::now(), earlier })
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.began.elapsed()
+    }
+
+    pub fn status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok().flatten()
+    }
+
+    /// Interrupts the program as Ctrl+C would. The second time it is killed, and its journal is what remains.
+    pub fn stop(&mut self) {
+        let id = self.child.id() as i32;
+        let (target, signal) = if self.is_stopping { (-id, libc::SIGKILL) } else { (id, libc::SIGINT) };
+        if self.status().is_none() {
+            // SAFETY: the child has not been reaped, so the id and the group are still its own.
+            unsafe { libc::kill(target, signal) };
+        }
+        self.is_stopping = true;
+    }
+
+    /// Whether there is a trace or a journal of this recording.
+    pub fn has_result(&self) -> bool {
+        kernscope_capture::has_journal(&self.output)
+            || modified(&self.output).is_some_and(|time| Some(time) != self.earlier)
+    }
+
+    /// The last `count` lines that the recorder and the program printed.
+    pub fn last_lines(&self, count: usize) -> Vec<String> {
+        let (len, mut bytes) = (self.log.metadata().map_or(0, |file| file.len()), vec![0; TAIL as usize]);
+        let read = self.log.read_at(&mut bytes, len.saturating_sub(TAIL)).unwrap_or(0);
+        let text = String::from_utf8_lossy(&bytes[..read]);
+        let lines: Vec<&str> = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
+        lines[lines.len().saturating_sub(count)..].iter().map(|&line| line.to_owned()).collect()
+    }
+
+    /// What to tell the user once it has ended.
+    pub fn outcome(&self, status: ExitStatus) -> Result<String, String> {
+        let (name, said) = (self.output.display(), self.last_lines(4).join("\n"));
+        let signal = status.signal().or(status.code().map(|code| code - 128));
+        match SIGNALS.iter().find(|(number, _)| Some(*number) == signal) {
+            _ if !self.has_result() => Err(format!("Nothing was recorded.\n{said}")),
+            _ if status.success() || self.is_stopping => Ok(format!("Recorded {name}")),
+            Some((_, signal)) => {
+                Err(format!("The program died of {signal}. What it did until then is in {name}.\n{said}"))
+            }
+            None => Err(format!("The program failed with {status}. What it did is in {name}.\n{said}")),
+        }
+    }
+}
+
+impl Drop for Recorder {
+    /// Closing the window is like closing a terminal: the program is interrupted, and its trace is saved.
+    fn drop(&mut self) {
+        if !self.is_stopping {
+            self.stop();
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The analysis that the selection needs. All of it runs in jobs, and a newer request cancels an older one.
+
+use std::sync::Arc;
+
+use eframe::egui;
+use kernscope_formats::{GroupId, SpanId, TimeRange};
+
+use super::{Selection, Session, Side};
+use crate::analysis::compare::Comparison;
+use crate::analysis::inspection::Inspection;
+use crate::analysis::report::{By, Report, Row};
+use crate::analysis::search::Matches;
+use crate::analysis::summary::Summary;
+use crate::ui::job::Cached;
+
+/// The revision and the side.
+type Subject = (u64, usize);
+
+#[derive(Default)]
+pub struct Findings {
+    /// The exact counts and totals, which come long before the rest of a large report.
+    pub totals: Cached<(Subject, By, TimeRange), Arc<Report>>,
+    pub report: Cached<(Subject, By, TimeRange), Arc<Report>>,
+    /// Of the selection.
+    pub summary: Cached<(Subject, TimeRange), Arc<Summary>>,
+    pub span: Cached<(Subject, SpanId), Inspection>,
+    pub group: Cached<(Subject, GroupId, TimeRange), Row>,
+    pub comparison: Cached<u64, Arc<Comparison>>,
+}
+
+impl Side {
+    fn update(&mut self, context: &egui::Context, search: &str) {
+        self.summary.request(context, Some(()), &self.run, |run, (), progress| {
+            Ok(Summary::new(run, TimeRange::ALL, progress)?.into())
+        });
+        let text = Some(search.trim().to_owned()).filter(|text| !text.is_empty());
+        self.matches.request(context, text, &self.run, |run, text, _| Ok(Matches::new(&run.trace, &text)));
+    }
+}
+
+impl Session {
+    /// Starts whatever is not yet known, and takes in what has become so.
+    pub fn update(&mut self, context: &egui::Context) {
+        self.sides.iter_mut().for_each(|side| side.update(context, &self.search));
+        let (subject, by, range, focus) =
+            ((self.revision, self.active), self.by(), self.reported_range(), self.focus());
+        let (run, found) = (&self.sides[self.active].run, &mut self.findings);
+        let rows = Some((subject, by, range));
+        found.totals.request(context, rows, run, |run, (_, by, range), _| Ok(Report::of_totals(run, by, range).into()));
+        found.report.request(context, rows, run, |run, (_, by, range), progress| {
+            Ok(Report::of_leading_rows(run, by, range, progress)?.into())
+        });
+        let part = (range != TimeRange::ALL).then_some((subject, range));
+        found
+            .summary
+            .request(context, part, run, |run, (_, range), progress| Ok(Summary::new(run, range, progress)?.into()));
+        let span = if let Selection::Span(id) = self.selection { Some((subject, id)) } else { None };
+        found.span.request(context, span, run, |run, (_, id), progress| Ok(Inspection::new(run, id, progress)?));
+        let group = focus.map(|group| (subject, group, range));
+        found
+            .group
+            .request(context, group, run, |run, (_, id, range), progress| Ok(Row::of_group(run, id, range, progress)?));
+        if let [base, new] = &self.sides[..] {
+            found.comparison.update(context, self.revision, || {
+                let (base, new) = ([base.run.clone()], [new.run.clone()]);
+                move |progress: &_| Ok(Comparison::new(&base, &new, None, progress)?.into())
+            });
+        }
+    }
+
+    /// The fullest that there is so far.
+    pub fn report(&self) -> Option<&Arc<Report>> {
+        self.findings.report.get().or(self.findings.totals.get())
+    }
+
+    /// Of what the tables cover.
+    pub fn summary(&self) -> Option<&Arc<Summary>> {
+        if self.reported_range() == TimeRange::ALL { self.side().summary.get() } else { self.findings.summary.get() }
+    }
+
+    /// The same, or else shows why there is none yet.
+    pub fn show_summary(&self, ui: &mut egui::Ui) -> Option<&Arc<Summary>> {
+        if self.reported_range() == TimeRange::ALL {
+            self.side().summary.show(ui)
+        } else {
+            self.findings.summary.show(ui)
+        }
+    }
+
+    /// The summary whose steps are listed: the whole run's, unless it has too many.
+    pub fn summary_with_steps(&self) -> Option<&Arc<Summary>> {
+        let lists_them = |summary: &&Arc<Summary>| summary.steps.as_ref().is_none_or(|steps| steps.too_many.is_none());
+        self.side().summary.get().filter(lists_them).or(self.summary())
+    }
+
+    pub fn is_pending(&self) -> bool {
+        let Findings { totals, report, summary, span, group, comparison } = &self.findings;
+        let own =
+            [totals.is_pending(), report.is_pending(), summary.is_pending(), span.is_pending(), group.is_pending()];
+        own.contains(&true)
+            || comparison.is_pending()
+            || self
+                .sides
+                .iter()
+                .any(|side| side.summary.is_pending() || side.matches.is_pending() || side.watch.is_busy())
+    }
+}

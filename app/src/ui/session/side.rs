@@ -1,0 +1,232 @@
+//! One open run, with its rows.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use kernscope_formats::{GroupId, Nanos, Span, TimeRange, TrackId};
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::Run;
+use crate::analysis::layout::{Content, Layout, Outline, Rows, TimelineRow};
+use crate::analysis::report::By;
+use crate::analysis::search::Matches;
+use crate::analysis::summary::Summary;
+use crate::chart::theme::{Rgb, Theme};
+use crate::ui::job::Cached;
+use crate::ui::source::Source;
+use crate::ui::watch::Watch;
+
+pub const LANE: f32 = 20.0;
+const PLOT: f32 = 46.0;
+/// With more folded ranks than this, each gets a thinner row.
+const MANY_RANKS: usize = 16;
+const THIN: f32 = 14.0;
+const SCALES: (f32, f32) = (0.5, 8.0);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bookmark {
+    pub name: String,
+    /// On the run's own clock.
+    pub range: TimeRange,
+}
+
+/// The parts of a timeline, top to bottom.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    Pinned,
+    Tracks,
+    Counters,
+}
+
+impl Part {
+    pub const ALL: [Self; 3] = [Self::Pinned, Self::Tracks, Self::Counters];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RowEdit {
+    Fold,
+    Pin,
+    Hide,
+    Move(isize),
+    /// Multiplies the height.
+    Resize(f32),
+}
+
+pub struct Side {
+    pub run: Run,
+    pub source: Source,
+    /// The time of this run that the axis calls zero.
+    pub origin: Nanos,
+    /// From the first kernel to the last.
+    pub working: TimeRange,
+    /// The kinds of row that it has.
+    pub kinds: HashSet<By>,
+    pub outline: Arc<Outline>,
+    pub layout: Layout,
+    pub rows: Rows,
+    pub bookmarks: Vec<Bookmark>,
+    /// A base run has no counter tracks of its own, since the new run's show both.
+    pub is_base: bool,
+    /// How far its tracks are scrolled; `None` until they have been shown.
+    pub scroll: Option<f32>,
+    /// Of the whole run.
+    pub summary: Cached<(), Arc<Summary>>,
+    pub matches: Cached<String, Matches>,
+    pub watch: Watch,
+    /// For each part: each row's top, and then the last one's bottom.
+    edges: [Vec<f32>; 3],
+    /// Each shown track's first row.
+    places: HashMap<TrackId, (Part, usize)>,
+    colours: RefCell<HashMap<(GroupId, bool), Rgb>>,
+}
+
+impl Side {
+    /// It takes time in a run with many names, so it is called off the frame loop.
+    pub fn new(run: Run, source: Source) -> Self {
+        let outline = Arc::new(Outline::new(&run.trace));
+        // The first short name works out all of them.
+        outline.kernels().take(1).for_each(|group| drop(run.short_name(group)));
+        let mut side = Self {
+            origin: run.trace.range().start,
+            working: run.working_range(),
+            kinds: run.trace.groups().map(|group| By::of(group.kind)).collect(),
+            layout: Layout::new(&run),
+            watch: Watch::new(&run.trace),
+            rows: Rows::default(),
+            bookmarks: Vec::new(),
+            is_base: false,
+            scroll: None,
+            summary: Cached::default(),
+            matches: Cached::default(),
+            edges: Default::default(),
+            places: HashMap::default(),
+            colours: RefCell::default(),
+            outline,
+            source,
+            run,
+        };
+        side.edit_layout(|_| {});
+        side
+    }
+
+    /// Whether it is a recording that is still running.
+    pub fn is_live(&self) -> bool {
+        let is_journal = matches!(&self.source, Source::Files(paths) if paths.first().is_some_and(|path| path != self.run.trace.path()));
+        is_journal && self.run.trace.warnings().iter().any(|warning| warning.code == "still_recording")
+    }
+
+    pub fn stand_alone(&mut self) {
+        self.origin = self.run.trace.range().start;
+        if std::mem::take(&mut self.is_base) {
+            self.edit_layout(|_| {});
+        }
+    }
+
+    pub fn edit_layout(&mut self, edit: impl FnOnce(&mut Layout)) {
+        edit(&mut self.layout);
+        self.rows = self.layout.rows(&self.run, &self.outline);
+        self.rows.counters.retain(|_| !self.is_base);
+        self.places.clear();
+        for part in [Part::Pinned, Part::Tracks] {
+            let rows = if part == Part::Pinned { &self.rows.pinned } else { &self.rows.tracks };
+            let firsts = rows.iter().enumerate().filter(|(_, row)| row.has_title);
+            self.places.extend(firsts.filter_map(|(index, row)| Some((row.track()?, (part, index)))));
+        }
+        self.measure_rows();
+    }
+
+    fn measure_rows(&mut self) {
+        let digests = self.rows.tracks.iter().filter(|row| matches!(row.content, Content::Digest(_))).count();
+        let height = |row: &TimelineRow| {
+            let usual = match row.content {
+                Content::Quantity(_) => PLOT,
+                Content::Digest(_) if digests > MANY_RANKS => THIN,
+                _ => LANE,
+            };
+            let scale = self.layout.heights.get(&row.key).filter(|_| !row.is_heading());
+            (usual * scale.map_or(1.0, |scale| scale.clamp(SCALES.0, SCALES.1))).round()
+        };
+        self.edges = Part::ALL.map(|part| {
+            let bottoms = self.part(part).iter().scan(0.0, |top, row| {
+                *top += height(row);
+                Some(*top)
+            });
+            [0.0].into_iter().chain(bottoms).collect()
+        });
+    }
+
+    pub fn edit_row(&mut self, row: &TimelineRow, edit: RowEdit) {
+        match edit {
+            RowEdit::Fold => {
+                let is_folded = self.layout.is_folded(&self.outline, row.key);
+                self.layout.folds.insert(row.key, !is_folded);
+            }
+            RowEdit::Pin if row.track().is_none() && row.is_heading() => {}
+            RowEdit::Pin => self.layout.toggle_pin(row.key),
+            RowEdit::Hide => match row.content {
+                Content::Quantity(index) => self.layout.set_plotted(&self.run.quantities.all[index].name, false),
+                _ => _ = (self.layout.pinned.remove(&row.key), self.layout.hidden.insert(row.key)),
+            },
+            RowEdit::Move(by) => self.layout.shift(&self.rows, row, by),
+            RowEdit::Resize(factor) => {
+                let scale = self.layout.heights.entry(row.key).or_insert(1.0);
+                *scale = (*scale * factor).clamp(SCALES.0, SCALES.1);
+                return self.measure_rows();
+            }
+        }
+        self.edit_layout(|_| {});
+    }
+
+    pub fn part(&self, part: Part) -> &[TimelineRow] {
+        [&self.rows.pinned, &self.rows.tracks, &self.rows.counters][part as usize]
+    }
+
+    pub fn edges(&self, part: Part) -> &[f32] {
+        &self.edges[part as usize]
+    }
+
+    pub fn height(&self, part: Part) -> f32 {
+        self.edges(part).last().copied().unwrap_or(0.0)
+    }
+
+    /// The row that shows a track, or else the folded one that stands for it.
+    pub fn place_of_track(&self, track: TrackId) -> Option<(Part, usize)> {
+        self.run.trace.ancestors(track).find_map(|track| self.places.get(&track)).copied()
+    }
+
+    /// The same for a span's lane.
+    pub fn place_of(&self, span: Span<'_>) -> Option<(Part, usize)> {
+        let ((part, first), lane) = (self.place_of_track(span.track())?, lane_of(span));
+        let mut own = self.part(part)[first..].iter().take_while(|row| row.track() == Some(span.track()));
+        Some((part, first + own.position(|row| row.content == lane).unwrap_or(0)))
+    }
+
+    /// Undoes whatever keeps a lane from being shown.
+    pub fn expose(&mut self, lane: Content) {
+        let Content::Lane(track, _) = lane else { return };
+        if self.rows.iter().all(|row| row.content != lane) {
+            let keys: Vec<_> = self.run.trace.ancestors(track).map(|track| self.outline.key(track)).collect();
+            self.edit_layout(|layout| {
+                layout.folds.extend(keys.iter().map(|&key| (key, false)));
+                layout.hidden.retain(|key| !keys.contains(key));
+            });
+        }
+    }
+
+    pub fn colour(&self, id: GroupId, theme: &Theme) -> Rgb {
+        *self.colours.borrow_mut().entry((id, theme.is_dark)).or_insert_with(|| {
+            let group = self.run.trace.group(id);
+            theme.identity(group.name, group.kind)
+        })
+    }
+
+    /// A range of this run, on the axis.
+    pub fn on_axis(&self, range: TimeRange) -> TimeRange {
+        range.shifted(-self.origin)
+    }
+}
+
+pub fn lane_of(span: Span<'_>) -> Content {
+    Content::Lane(span.track(), (span.kind() != kernscope_formats::Kind::Marker).then(|| span.depth()))
+}

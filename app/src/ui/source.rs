@@ -1,0 +1,66 @@
+//! Where a run comes from, and loading it from there.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use kernscope_formats::{Progress, Trace};
+
+use super::session::Side;
+use crate::analysis::metrics::Library;
+use crate::analysis::summary::Summary;
+use crate::analysis::{Run, rewrite};
+use crate::load;
+
+#[derive(Clone)]
+pub enum Source {
+    /// The parts of one run, by their absolute paths.
+    Files(Vec<PathBuf>),
+    Example(&'static str, &'static [u8]),
+    /// A run that has no file of its own.
+    Ready(Run),
+    /// A run whose ranks are to be put on one clock.
+    Aligned(Run, Arc<Summary>),
+}
+
+impl Source {
+    pub fn files(paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        Self::Files(paths.into_iter().map(|path| std::path::absolute(&path).unwrap_or(path)).collect())
+    }
+
+    pub fn paths(&self) -> &[PathBuf] {
+        if let Self::Files(paths) = self { paths } else { &[] }
+    }
+
+    pub fn open(&self, library: &Library, progress: &Progress) -> Result<Side> {
+        let run = match self {
+            Self::Files(paths) => load_files(paths, library, progress)?,
+            Self::Example(title, bytes) => {
+                // The mapping outlives the file's name.
+                let mut file = tempfile::NamedTempFile::new()?;
+                file.write_all(bytes)?;
+                Run::new((*title).into(), Trace::open(file.path())?, library)?
+            }
+            Self::Ready(run) => run.clone(),
+            Self::Aligned(run, summary) => {
+                let ranks = summary.ranks.iter().flat_map(|ranks| &ranks.all);
+                Run::new(run.title.clone(), rewrite::aligned_on_collectives(&run.trace, ranks, progress)?, library)?
+            }
+        };
+        Ok(Side::new(run, self.clone()))
+    }
+}
+
+/// A recording that ends while it is read takes its journal away, and is then read from its trace.
+fn load_files(paths: &[PathBuf], library: &Library, progress: &Progress) -> Result<Run> {
+    let was_journal = paths.iter().any(|path| kernscope_capture::has_journal(path));
+    load::run(paths, library, progress).or_else(|error| {
+        if !was_journal || progress.advance(0).is_err() {
+            return Err(error);
+        }
+        std::thread::sleep(Duration::from_millis(200));
+        load::run(paths, library, progress)
+    })
+}

@@ -1,0 +1,109 @@
+//! Recording from the window, and following a recording that a terminal started.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use eframe::egui::{Key, Modifiers};
+use kernscope_formats::Trace;
+
+use crate::driver::{KERNSCOPE, Window, recording};
+
+const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/.venv/bin/python");
+/// Marks a step for each line of a file, which lasts as many milliseconds as the line says. `crash` does so.
+const PROGRAM: &str = "
+import ctypes, nvtx, sys, time
+orders = open(sys.argv[1])
+for _ in range(20000):
+    order = orders.readline().strip()
+    if order == 'crash':
+        ctypes.string_at(0)
+    elif order:
+        with nvtx.annotate('step'):
+            time.sleep(int(order) / 1000)
+    else:
+        time.sleep(0.01)
+";
+
+fn order(folder: &Path, lines: &str) {
+    std::fs::write(folder.join("steps.py"), PROGRAM).unwrap();
+    let mut file = std::fs::File::options().create(true).append(true).open(folder.join("the orders")).unwrap();
+    std::io::Write::write_all(&mut file, lines.as_bytes()).unwrap();
+}
+
+fn steps(window: &Window) -> u64 {
+    let groups = window.0.state().session.iter().flat_map(|session| session.side().run.trace.groups());
+    groups.filter(|group| group.name == "step").map(|group| group.finished).sum()
+}
+
+fn start(window: &mut Window, folder: &Path, program: &str) {
+    window.hold(Modifiers::COMMAND, Key::R);
+    window.write(program);
+    window.type_in("Arguments", "steps.py 'the orders'");
+    window.type_in("Working folder", folder.to_str().unwrap());
+    window.click("None");
+    window.click("Start");
+}
+
+fn has_ended(window: &Window) -> bool {
+    !window.has("Recording ") && !window.has("Stopping ") && !window.has("|live|") && !window.0.state().is_busy()
+}
+
+#[test]
+fn a_recording_is_started_followed_and_stopped() {
+    let (folder, mut window) = (tempfile::tempdir().unwrap(), Window::open(&[]));
+    order(folder.path(), "5\n5\n5\n");
+    start(&mut window, folder.path(), PYTHON);
+    window.until("three steps", |window| steps(window) == 3);
+    order(folder.path(), "5\n5\n");
+    window.until("five steps", |window| steps(window) == 5);
+    window.settle();
+    window.shows(&["Recording run.kscope", "|live|", "Track main"]);
+    assert!(window.session().view.covers(window.session().extent()), "the view keeps up");
+    window.click("Stop");
+    window.until("the end", has_ended);
+    window.shows(&["Recorded "]);
+    let saved = Trace::open(folder.path().join("run.kscope")).unwrap();
+    assert_eq!((saved.groups().find(|group| group.name == "step").unwrap().count, steps(&window)), (5, 5));
+}
+
+#[test]
+fn catch_a_rare_stall_in_a_job_that_is_killed() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.kscope");
+    order(folder.path(), "2\n2\n2\n");
+    let mut terminal = Command::new(KERNSCOPE);
+    terminal.args(["record", "--counters=none", "--", PYTHON, "steps.py", "the orders"]).current_dir(&folder);
+    let mut job =
+        std::os::unix::process::CommandExt::process_group(&mut terminal, 0).stderr(Stdio::null()).spawn().unwrap();
+    Window::open(&[]).until("the journal", |_| kernscope_capture::has_journal(&path));
+    let mut window = Window::open(std::slice::from_ref(&path));
+    window.until("three steps", |window| steps(window) == 3);
+    order(folder.path(), "1500\n2\n2\n");
+    window.until("six steps", |window| steps(window) == 6);
+
+    assert!(Command::new("sh").args(["-c", &format!("kill -9 -{}", job.id())]).status().unwrap().success());
+    job.wait().unwrap();
+    window.until("the recovered trace", has_ended);
+    window.press(Key::X);
+    window.shows(&["Worst: step 4", "Selection|1.5"]);
+    window.click("Warnings");
+    window.shows(&["recovered|1|the recording was interrupted"]);
+    assert!(path.exists() && steps(&window) == 6);
+}
+
+#[test]
+fn a_crash_and_a_missing_program_leave_the_open_run_whole() {
+    let (folder, mut window) = (tempfile::tempdir().unwrap(), Window::open(&[recording("known_work")]));
+    start(&mut window, folder.path(), "no-such-program");
+    window.until("the refusal", |window| window.has("Nothing was recorded"));
+    window.shows(&["no-such-program", "triad|14.71 ms"]);
+
+    order(folder.path(), "2\n2\ncrash\n");
+    window.hold(Modifiers::COMMAND, Key::R);
+    window.type_in("Program", PYTHON);
+    window.press(Key::Enter);
+    window.until("the crash", |window| window.has("The program died of SIGSEGV") && has_ended(window));
+    assert_eq!((window.session().sides.len(), steps(&window)), (2, 2));
+    window.hold(Modifiers::COMMAND, Key::W);
+    window.shows(&["known_work.kscope", "triad|14.71 ms"]);
+}
