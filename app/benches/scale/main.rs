@@ -12,7 +12,7 @@ use std::error::Error;
 use std::path::Path;
 use std::process::Command;
 
-use kernscope_capture::{Options, Recording, bench};
+use kernscope_capture::{Options, Recording, mark, task};
 use kernscope_formats::{Progress, Trace};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -140,8 +140,8 @@ fn run(part: &str, first: &mut Option<Column>) -> Outcome<()> {
 
 fn main() -> Outcome<()> {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    match (bench::attach(), &words.iter().map(String::as_str).collect::<Vec<_>>()[..]) {
-        (Some(name), [spans]) => (0..spans.parse::<u64>()?).for_each(|_| bench::span(name)),
+    match (mark::is_recording(), &words.iter().map(String::as_str).collect::<Vec<_>>()[..]) {
+        (true, [spans]) => (0..spans.parse::<u64>()?).for_each(|_| drop(task!("span"))),
         (_, ["--measure", task, path, events]) => measure_here(task, Path::new(path), events.parse()?)?,
         (_, parts) => {
             let mut first = None;
