@@ -34,6 +34,8 @@ mod pyramid;
 mod strings;
 mod time;
 mod trace;
+#[doc(hidden)]
+pub mod vendor;
 
 pub use args::{ArgIter, Args, Value};
 pub use builder::{Anchor, Builder, Label, LabelId, LinkKey, LinkRole, OpenSpan, SpanHandle};

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::{chrome, ncu, nsys, perfetto, table};
+use super::{amd, chrome, database, intel, ncu, perfetto, streamline, table};
 use crate::{Error, MAGIC, Result};
 
 const READABLE: &str = "kernscope reads .kscope, Chrome trace JSON, Perfetto, Nsight Systems SQLite, \
-    Nsight Compute CSV, nvidia-smi logs and tables of spans or counters";
+    Nsight Compute CSV, nvidia-smi logs, the output of Intel's, Arm's and AMD's profilers, and tables of spans or \
+    counters";
 
 /// The offset and the bytes of a signature, and what it stands for.
 const ARCHIVES: [(usize, &[u8], &str); 7] = [
@@ -24,9 +25,16 @@ pub(super) enum Format {
     Kscope,
     Chrome,
     Perfetto,
-    NsightSystems,
+    Sqlite,
     NsightCompute,
     Table,
+    OaRecording,
+    IntelTools,
+    IntelGpuTop,
+    Streamline,
+    RocmTable(amd::Table),
+    RocprofJson,
+    GpuPerfApi,
 }
 
 impl Format {
@@ -34,13 +42,20 @@ impl Format {
         match bytes {
             _ if bytes.trim_ascii_start().is_empty() => Err(Error::unsupported(path, "the file is empty")),
             _ if MAGIC.starts_with(&bytes[..bytes.len().min(MAGIC.len())]) => Ok(Self::Kscope),
-            _ if nsys::detect(bytes) => Ok(Self::NsightSystems),
+            _ if database::detect(bytes) => Ok(Self::Sqlite),
+            _ if intel::recording::detect(bytes) => Ok(Self::OaRecording),
             _ if let Some(advice) = unpacking_advice(bytes) => Err(Error::unsupported(path, advice)),
             // A packet starts with the byte of a newline, and its length may be that of a bracket.
             _ if !is_text(bytes) && perfetto::detect(bytes) => Ok(Self::Perfetto),
             // The profiled program may print JSON of its own.
             _ if ncu::has_banner(bytes) && ncu::detect(bytes) => Ok(Self::NsightCompute),
+            _ if amd::json::detect(bytes) => Ok(Self::RocprofJson),
+            _ if intel::gpu_top::detect(bytes) => Ok(Self::IntelGpuTop),
             _ if chrome::detect(bytes) => Ok(Self::Chrome),
+            _ if let Some(table) = amd::Table::detect(bytes) => Ok(Self::RocmTable(table)),
+            _ if amd::gpa::detect(bytes) => Ok(Self::GpuPerfApi),
+            _ if streamline::detect(bytes) => Ok(Self::Streamline),
+            _ if intel::tools::detect(bytes) => Ok(Self::IntelTools),
             _ if table::detect(bytes) => Ok(Self::Table),
             _ if ncu::detect(bytes) => Ok(Self::NsightCompute),
             _ if let Some((line, fault)) = table::diagnose(bytes).filter(|_| is_text(bytes)) => {
@@ -48,6 +63,12 @@ impl Format {
             }
             _ => Err(Error::unsupported(path, advice(path, bytes))),
         }
+    }
+
+    /// Whether it is text of which each line stands alone.
+    pub fn has_rows(self) -> bool {
+        use Format::*;
+        matches!(self, NsightCompute | Table | IntelTools | Streamline | RocmTable(_) | GpuPerfApi)
     }
 }
 
@@ -73,6 +94,8 @@ fn advice(path: &Path, bytes: &[u8]) -> String {
     } else if bytes.starts_with(b"NVR\0") || extension == "ncu-rep" {
         let command = format!("ncu --import {input} --csv --page raw --print-units base > {}", output("csv"));
         format!("only Nsight Compute can read its reports; export this one and open the result: {command}")
+    } else if extension == "rgp" {
+        "only Radeon GPU Profiler can read its captures; export counters from RenderDoc or rocprofv3".into()
     } else if ncu::has_banner(bytes) {
         "this output of Nsight Compute has no table of kernels and metrics; run ncu with --csv".into()
     } else if is_text(bytes) {

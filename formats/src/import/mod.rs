@@ -1,22 +1,30 @@
 //! Opens files of any supported format as one run.
 
+mod amd;
 mod chrome;
 mod content;
+mod database;
 mod files;
 mod format;
 mod gpus;
 mod input;
+mod intel;
 mod merge;
 mod ncu;
 mod nsys;
+mod pass;
 mod perfetto;
 mod source;
+mod streamline;
 mod table;
 mod text;
+mod threads;
 
 use std::path::{Path, PathBuf};
 
+use self::content::Content;
 use self::files::Listed;
+use self::input::Input;
 use self::merge::Part;
 use crate::{Builder, Error, Nanos, Progress, Result, Trace};
 
@@ -28,6 +36,8 @@ const RANK: &str = "rank";
 const CLOCK_BASE: &str = "clock_base_ns";
 /// A run's property, set where its times are local ones that were read as UTC.
 const CLOCK_ZONE: &str = "clock_zone";
+/// A run's property, set where it only measures launches, whose values belong on a timeline if there is one.
+const COUNTER_PASS: &str = "counter_pass";
 /// September 2001. No machine has been up that long, so a later time counts from the epoch.
 const EARLIEST_EPOCH_TIME: Nanos = 1_000_000_000_000_000_000;
 
@@ -53,7 +63,7 @@ impl Options {
 pub fn load(inputs: &[PathBuf], options: &Options) -> Result<Trace> {
     match &files::list(inputs, options.save_as.as_deref())?[..] {
         [] => Err(Error::unsupported(Path::new("input"), "no file was given")),
-        [file] => input::read(&file.path, options),
+        [file] => Input::open(&file.path, &options.progress)?.read(options),
         files => load_parts(files, options),
     }
 }
@@ -62,12 +72,28 @@ fn load_parts(files: &[Listed], options: &Options) -> Result<Trace> {
     let mut builder = options.builder()?;
     let unsaved = Options { progress: options.progress.clone(), save_as: None };
     let (folder, mut parts, mut failures) = (files::common_folder(files), Vec::new(), Vec::new());
-    for Listed { path, is_named } in files {
-        match input::read(path, &unsaved) {
-            Ok(trace) => parts.push(Part::new(path.strip_prefix(folder).unwrap_or(path).display().to_string(), trace)),
-            Err(error) if *is_named || !is_fault_of(path, &error) => return Err(error),
+    let mut keep = |file: &Listed, outcome: Result<Trace>| {
+        let name = file.path.strip_prefix(folder).unwrap_or(&file.path).display().to_string();
+        match outcome {
+            Ok(trace) => parts.push(Part::new(name, trace)),
+            Err(error) if file.is_named || !files.iter().any(|file| is_fault_of(&file.path, &error)) => {
+                return Err(error);
+            }
             Err(error) => failures.push(error),
         }
+        Ok(())
+    };
+    // ROCm spreads one timeline over several tables, which refer to each other.
+    let mut rocm = Vec::new();
+    for file in files {
+        match Input::open(&file.path, &options.progress) {
+            Ok(input) if input.is_rocm_table() => rocm.push((file, input)),
+            input => keep(file, input.and_then(|input| input.read(&unsaved)))?,
+        }
+    }
+    let tables: Vec<&Input<'_>> = rocm.iter().map(|(_, input)| input).collect();
+    for bundle in amd::bundles(&tables) {
+        keep(rocm[bundle.first].0, bundle.read(&unsaved))?;
     }
     // A broken trace says more than a stray note does.
     failures.sort_by_key(|error| matches!(error, Error::Unsupported { .. }));
@@ -87,4 +113,26 @@ fn is_fault_of(file: &Path, error: &Error) -> bool {
         Error::Io { path, .. } | Error::Invalid { path, .. } | Error::Unsupported { path, .. } => path == file,
         Error::Cancelled => false,
     }
+}
+
+/// Saves a recording together with what a tool measured of the same run, on a clock that is `offset` behind.
+#[doc(hidden)]
+pub fn join(recording: Trace, measured: Trace, offset: Nanos, options: &Options) -> Result<Trace> {
+    let mut builder = options.builder()?;
+    merge::join(recording, measured, offset, &mut builder, &options.progress)?;
+    builder.finish()
+}
+
+/// A file, or the files in a folder.
+pub(crate) fn list_files(place: &Path) -> Result<Vec<PathBuf>> {
+    Ok(files::list(&[place.to_owned()], None)?.into_iter().map(|file| file.path).collect())
+}
+
+/// A file's text, however it is encoded.
+pub(crate) fn read_text(path: &Path, max_bytes: u64) -> Result<String> {
+    let content = Content::open(path, &Progress::default())?;
+    if content.bytes.len() as u64 > max_bytes {
+        return Err(Error::unsupported(path, format!("the file is larger than the limit of {} MiB", max_bytes >> 20)));
+    }
+    Ok(String::from_utf8_lossy(text::without_mark(&content.bytes)).into_owned())
 }

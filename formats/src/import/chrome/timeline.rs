@@ -291,6 +291,7 @@ fn classify(resolved: Resolved<'_>, clues: &Clues, declared: Option<Place>) -> (
         (Category::Projection, ..) => (Kind::Task, Place::Annotations),
         (Category::Wait, ..) => (Kind::Task, Place::Waits),
         (Category::Call, ..) => (Kind::Call, Place::Thread),
+        (Category::Work(Kind::Kernel), ..) if let Name::Command(kind) = name => (kind, Place::Queue),
         (Category::Work(kind), ..) => (kind, Place::Queue),
         (_, Some(Place::Queue), Some(kind)) => (kind, Place::Queue),
         (_, Some(Place::Queue), None) => match name {

@@ -30,6 +30,8 @@ pub(super) enum Category {
 pub(super) enum Name {
     Step,
     KernelLaunch,
+    /// A command of an Intel queue that is no kernel, which unitrace files under kernels.
+    Command(Kind),
     Copy,
     Fill,
     Other,
@@ -84,6 +86,7 @@ fn name(text: &str) -> Name {
     let starts_with = |prefix: &str| text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
     match text {
         _ if text.starts_with("ProfilerStep#") => Name::Step,
+        _ if let Some(kind) = crate::import::intel::command_kind(text) => Name::Command(kind),
         _ if starts_with("memcpy") => Name::Copy,
         _ if starts_with("memset") => Name::Fill,
         _ if starts_with("cu") && text.contains("Launch") && text.contains("Kernel") => Name::KernelLaunch,

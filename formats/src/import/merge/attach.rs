@@ -1,4 +1,4 @@
-//! Gives the values that Nsight Compute measured to the kernels of a timeline, by name, grid and order.
+//! Gives the values that a pass of a profiler measured to the kernels of a timeline, by name, grid and order.
 
 use std::collections::VecDeque;
 
@@ -29,11 +29,15 @@ impl Attachments {
     ) -> Result<()> {
         let (measured, timed) = (&launches.trace, &timeline.trace);
         let (kernels, gpus) = (Kernels::of(timed), Gpus::of(measured, timed));
-        for group in measured.groups() {
+        for group in measured.groups().filter(|group| group.kind == Kind::Kernel) {
             progress.advance(0)?;
-            let mut waiting = Waiting::new(kernels.named(group.name), &gpus);
+            let named = kernels.named(group.name);
+            // ROCm's tables of counters give only the number of work items.
+            let size = if group.spans.get(0).shape().work_items.is_some() { work_items } else { grid };
+            let mut waiting = Waiting::new(&named, size, &gpus);
             for launch in group.spans.iter() {
-                let Some(kernel) = waiting.take(gpus.counterpart(launch), launch.shape().grid) else {
+                let next = || waiting.take(gpus.counterpart(launch), size(launch.shape()));
+                let Some(kernel) = same_launch(launch, &named).or_else(next) else {
                     builder.warn("launch_unmatched", 1, || {
                         let (name, own, other) = (quoted(group.name), &launches.name, &timeline.name);
                         format!("{own}: launches that match no kernel of {other} were left out, first {name}")
@@ -142,16 +146,33 @@ impl<'a> Gpus<'a> {
     }
 }
 
+/// A file of the same run has the kernel's very times.
+fn same_launch<'a>(launch: Span<'_>, kernels: &[Span<'a>]) -> Option<Span<'a>> {
+    let first = kernels.partition_point(|kernel| kernel.range().start < launch.range().start);
+    kernels.get(first).copied().filter(|kernel| launch.status() == Status::Finished && kernel.range() == launch.range())
+}
+
 type Grid = Option<[u64; 3]>;
+
+fn grid(shape: Shape) -> Grid {
+    shape.grid
+}
+
+/// Their number, as the first of three axes.
+fn work_items(shape: Shape) -> Grid {
+    let product = |axes: [u64; 3]| axes.into_iter().fold(1, u64::saturating_mul);
+    let in_blocks = || Some(product(shape.grid?).saturating_mul(product(shape.block?.map(u64::from))));
+    Some([shape.work_items.map(product).or_else(in_blocks)?, 1, 1])
+}
 
 /// The kernels of one name that have no values yet, in order, for each GPU and grid.
 struct Waiting<'a>(HashMap<(Option<DeviceId>, Grid), VecDeque<Span<'a>>>);
 
 impl<'a> Waiting<'a> {
-    fn new(kernels: Vec<Span<'a>>, gpus: &Gpus<'_>) -> Self {
+    fn new(kernels: &[Span<'a>], size: fn(Shape) -> Grid, gpus: &Gpus<'_>) -> Self {
         let mut queues = HashMap::<_, VecDeque<_>>::default();
-        for kernel in kernels {
-            queues.entry((gpus.of_kernel(kernel), kernel.shape().grid)).or_default().push_back(kernel);
+        for &kernel in kernels {
+            queues.entry((gpus.of_kernel(kernel), size(kernel.shape()))).or_default().push_back(kernel);
         }
         Self(queues)
     }

@@ -3,17 +3,24 @@
 use foldhash::HashMap;
 
 use crate::import::gpus::{INDEX, UUID};
+use crate::vendor::PCI_ADDRESS;
 use crate::{Builder, Device, DeviceId, Trace, TrackKind};
 
 /// The builder's id for each device of `guest`: that of the same GPU in `owner`, or else a new one.
 ///
-/// It goes by unique ids where both sides have them, else by there being no choice, else by number.
+/// It goes by PCI addresses or unique ids where both sides have them, else by there being no choice, else by number.
 pub(super) fn share(guest: &Trace, owner: &Trace, owner_ids: &[DeviceId], builder: &mut Builder) -> Vec<DeviceId> {
     let all = || owner.devices().iter().zip((0..).map(DeviceId));
     let by_uuid: HashMap<&str, DeviceId> = all().filter_map(|(device, id)| Some((uuid(device)?, id))).collect();
     let (by_number, only) = (by_number(owner), only_gpu(owner).filter(|_| guest.devices().len() == 1));
     let place = |device: &Device| {
+        let address = device.properties.get(PCI_ADDRESS);
         let same = match uuid(device) {
+            _ if let Some((_, id)) =
+                all().find(|(own, _)| address.is_some() && own.properties.get(PCI_ADDRESS) == address) =>
+            {
+                Some(id)
+            }
             Some(uuid) if !by_uuid.is_empty() => by_uuid.get(uuid).copied(),
             _ => only.or_else(|| by_number.get(&index(device)?).copied()),
         };

@@ -3,12 +3,17 @@
 mod align;
 mod attach;
 mod devices;
+mod join;
 mod part;
 
+use std::cmp::Reverse;
+
 use self::attach::Attachments;
+pub(super) use self::join::join;
 pub(super) use self::part::Part;
 use self::part::Role;
-use super::{CLOCK_BASE, CLOCK_ZONE, RANK, SOURCE, ncu};
+use super::pass::UNTIMED;
+use super::{CLOCK_BASE, CLOCK_ZONE, COUNTER_PASS, RANK, SOURCE};
 use crate::copy::Transfer;
 use crate::{Builder, DeviceId, Progress, Result, TimeRange, TrackId, TrackKind};
 
@@ -20,7 +25,9 @@ struct Place {
 }
 
 pub(super) fn merge(mut parts: Vec<Part>, builder: &mut Builder, progress: &Progress) -> Result<()> {
-    parts.sort_by_key(|part| (part.role, part.rank().unwrap_or(i64::MAX)));
+    stand_in_for_timeline(&mut parts);
+    // Where passes repeat a counter the first is kept, and the widest pass has most to divide it by.
+    parts.sort_by_cached_key(|part| (part.role, part.rank().unwrap_or(i64::MAX), Reverse(part.measures().len())));
     let has_timeline = parts.iter().any(Part::has_timed_kernels);
     let is_attached = |part: &Part| has_timeline && part.role == Role::Launches;
     copy_facts(&parts, is_attached, builder);
@@ -46,12 +53,22 @@ pub(super) fn merge(mut parts: Vec<Part>, builder: &mut Builder, progress: &Prog
     Ok(())
 }
 
+/// With no timeline, the widest pass is taken for it. So are others of the same counters: those are other processes.
+fn stand_in_for_timeline(parts: &mut [Part]) {
+    let widest = parts.iter().map(Part::measures).rev().max_by_key(|names| names.len()).unwrap_or_default();
+    if widest.is_empty() || parts.iter().any(Part::has_timed_kernels) {
+        return;
+    }
+    let alike: Vec<bool> = parts.iter().map(|part| part.measures() == widest).collect();
+    parts.iter_mut().zip(alike).filter(|(_, alike)| *alike).for_each(|(part, _)| part.role = Role::Machine);
+}
+
 /// Keeps every warning, and the properties on which no two parts disagree.
 fn copy_facts(parts: &[Part], is_attached: impl Fn(&Part) -> bool, builder: &mut Builder) {
-    let (mut sources, mut disputed) = (Vec::new(), vec![CLOCK_BASE, CLOCK_ZONE]);
+    let (mut sources, mut disputed) = (Vec::new(), vec![CLOCK_BASE, CLOCK_ZONE, COUNTER_PASS]);
     for part in parts {
         for warning in part.trace.warnings() {
-            if !(is_attached(part) && [ncu::NO_START, ncu::NO_DURATION].contains(&warning.code.as_str())) {
+            if !(is_attached(part) && UNTIMED.contains(&warning.code.as_str())) {
                 builder.warn(&warning.code, warning.count, || format!("{}: {}", part.name, warning.message));
             }
         }

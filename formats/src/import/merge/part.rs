@@ -1,8 +1,10 @@
 //! One file of a run, and the part that it plays.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 
-use crate::import::{RANK, SOURCE, ncu};
+use crate::import::{COUNTER_PASS, RANK, SOURCE, ncu};
 use crate::names::base_name;
 use crate::{Kind, Status, Trace, TrackKind};
 
@@ -13,7 +15,7 @@ pub(super) enum Role {
     Machine,
     /// Counters or tasks that were logged beside a timeline.
     Companion,
-    /// Measurements of launches, without their times.
+    /// Measurements of launches, whose times are missing or disturbed by the measuring.
     Launches,
 }
 
@@ -27,7 +29,8 @@ pub(in crate::import) struct Part {
 impl Part {
     pub fn new(name: String, trace: Trace) -> Self {
         let is_owner = |kind| matches!(kind, TrackKind::Host | TrackKind::Process | TrackKind::Gpu);
-        let role = if trace.properties().get(SOURCE).is_some_and(|source| source == ncu::NAME) {
+        let is_ncu = trace.properties().get(SOURCE).is_some_and(|source| source == ncu::NAME);
+        let role = if is_ncu || trace.properties().contains_key(COUNTER_PASS) {
             Role::Launches
         } else if trace.span_count() > 0 && trace.tracks().iter().any(|track| is_owner(track.kind)) {
             Role::Machine
@@ -52,7 +55,14 @@ impl Part {
 
     pub(super) fn has_timed_kernels(&self) -> bool {
         let mut kernels = self.trace.groups().filter(|group| group.kind == Kind::Kernel);
-        self.role != Role::Launches && kernels.any(|group| group.spans.get(0).status() != Status::NoStart)
+        let stands_in = self.role == Role::Machine && self.property(COUNTER_PASS).is_some();
+        self.role != Role::Launches && kernels.any(|group| stands_in || group.spans.get(0).status() != Status::NoStart)
+    }
+
+    /// For a pass, the names of its counters.
+    pub(super) fn measures(&self) -> BTreeSet<&str> {
+        let counters = self.trace.counters().iter().filter(|_| self.property(COUNTER_PASS).is_some());
+        counters.map(|counter| counter.name.as_str()).collect()
     }
 
     /// For launches: the timeline that has their kernels, and among several the closest by name, or else the first.

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::layout::Layout;
 use super::metric::{self, Role};
 use crate::import::gpus::Gpus;
+use crate::import::pass::{NO_DURATION, NO_START};
 use crate::import::text::{Cell, Decimal, Row, Sheet, Unit, dimensions, quoted};
 use crate::*;
 
@@ -189,13 +190,13 @@ impl Launch {
 
     fn warn(&self, builder: &mut Builder) {
         let (line, count) = (self.line, self.repeats.max(1));
-        builder.warn(super::NO_START, count, || {
+        builder.warn(NO_START, count, || {
             "Nsight Compute gives no start times, so its launches are laid end to end; open it beside a timeline \
              to place them"
                 .into()
         });
         if self.duration.is_none() {
-            builder.warn(super::NO_DURATION, count, || {
+            builder.warn(NO_DURATION, count, || {
                 format!("launches have no duration, first on line {line}; collect gpu__time_duration.sum")
             });
         }

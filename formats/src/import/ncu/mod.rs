@@ -15,9 +15,6 @@ use crate::{Builder, Error, Result};
 
 /// The run's source, by which a merge knows launches that have no times of their own.
 pub(super) const NAME: &str = "Nsight Compute CSV";
-/// Warnings that hold only while the launches have no timeline.
-pub(super) const NO_START: &str = "no_start_times";
-pub(super) const NO_DURATION: &str = "no_duration";
 /// The program's own output comes before the header.
 const HEADER_REACH: usize = 16 << 20;
 

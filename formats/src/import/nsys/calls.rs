@@ -1,9 +1,9 @@
 //! Calls into CUDA, its libraries and the operating system.
 
 use super::add_span;
-use super::database::Database;
 use super::machine::{Machine, Process};
 use super::names::Names;
+use crate::import::database::Database;
 use crate::{Anchor, Args, Builder, Kind, Label, LinkRole, Result};
 
 pub(super) const RUNTIME: &str = "CUPTI_ACTIVITY_KIND_RUNTIME";

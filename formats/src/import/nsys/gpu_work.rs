@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::add_span;
-use super::database::{Database, Field};
 use super::machine::{Machine, Process};
 use super::names::Names;
+use crate::import::database::{Database, Field};
 use crate::*;
 
 pub(super) const KERNELS: &str = "CUPTI_ACTIVITY_KIND_KERNEL";

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::database::{Database, Field};
 use super::names::Names;
+use crate::import::database::{Database, Field};
 use crate::import::gpus::{INDEX, UUID};
 use crate::*;
 

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::database::Database;
 use super::machine::Machine;
+use crate::import::database::Database;
 use crate::{Builder, Counter, CounterId, Meaning, Nanos, Number, Result, TimeRange};
 
 /// The low bits of a `typeId` number the GPU.

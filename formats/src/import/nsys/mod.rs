@@ -4,45 +4,23 @@
 //! hold secrets and a trace is made to be passed on.
 
 mod calls;
-mod database;
 mod gpu_work;
 mod machine;
 mod metrics;
 mod names;
 mod nvtx;
 
-use std::io::Write;
-
-use self::database::{Database, Field};
 use self::machine::Machine;
 use self::names::Names;
-use super::content::temporary_error;
+use super::database::{Database, Field};
 use super::source::Source;
 use super::{CLOCK_BASE, SOURCE};
 use crate::{Args, Builder, Error, Label, Result, SpanHandle, Status, TimeRange, TrackId};
 
-pub(super) fn detect(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"SQLite format 3\0")
-}
-
-/// Reads a source whose bytes are the file at its path.
-pub(super) fn read(source: &Source<'_>, builder: &mut Builder) -> Result<()> {
-    read_database(source, &Database::open(source, source.path)?, builder)
-}
-
-/// Reads a source that was inflated or piped. SQLite opens files only by name, so it gets a copy that has one.
-pub(super) fn read_copy(source: &Source<'_>, builder: &mut Builder) -> Result<()> {
-    let mut copy = tempfile::NamedTempFile::new().map_err(temporary_error)?;
-    copy.write_all(source.bytes).map_err(temporary_error)?;
-    let database = Database::open(source, copy.path())?;
-    // Where an open file can lose its name, nothing is left behind even by a kill.
-    let _kept = (!cfg!(unix)).then_some(copy);
-    read_database(source, &database, builder)
-}
-
-fn read_database(source: &Source<'_>, database: &Database<'_>, builder: &mut Builder) -> Result<()> {
+pub(super) fn read(source: &Source<'_>, database: &Database<'_>, builder: &mut Builder) -> Result<()> {
     if !["StringIds", gpu_work::KERNELS, nvtx::EVENTS].iter().any(|table| database.has(table)) {
-        let advice = "this SQLite database is no export of Nsight Systems, or is too damaged to list its tables";
+        let advice =
+            "this SQLite database is no export of Nsight Systems or rocprofv3, or is too damaged to list its tables";
         return Err(Error::unsupported(source.path, advice));
     }
     builder.properties_mut().insert(SOURCE.into(), "Nsight Systems export".into());

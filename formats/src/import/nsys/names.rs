@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::database::{Field, Strings};
+use crate::import::database::{Field, Strings};
 use crate::{Builder, StrId};
 
 pub(super) struct Names<'a> {

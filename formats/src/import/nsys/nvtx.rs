@@ -3,9 +3,9 @@
 use foldhash::HashMap;
 
 use super::add_span;
-use super::database::Database;
 use super::machine::{Machine, Process};
 use super::names::Names;
+use crate::import::database::Database;
 use crate::{Args, Builder, Kind, Label, Result, StrId};
 
 pub(super) const EVENTS: &str = "NVTX_EVENTS";

@@ -139,7 +139,7 @@ impl Series {
 }
 
 /// The format does not say whether values add up. They do unless the unit or the name shows a rate or a state.
-fn meaning(name: &str, unit: &str) -> Meaning {
+pub(in crate::import) fn meaning(name: &str, unit: &str) -> Meaning {
     const NOT_COUNTED: &str = "per avg average mean rate ratio percent percentage pct utilization utilisation usage \
         used occupancy frequency freq bandwidth throughput temperature power latency";
     let is_rate = [name, unit].iter().any(|text| text.contains('%')) || unit.contains('/') || name.contains(" / ");

@@ -25,6 +25,7 @@ use foldhash::HashMap;
 use self::descriptors::Descriptors;
 use self::ftrace::Ftrace;
 use self::gpu_counters::GpuCounters;
+pub(super) use self::gpu_counters::meaning as counter_meaning;
 use self::packets::Piece;
 use self::render_stages::RenderStages;
 use self::schema::{Declarations, Packet};

@@ -9,7 +9,7 @@ mod spans;
 use self::clock::Clock;
 use self::layout::Layout;
 use super::source::Source;
-use super::text::{Header, Heading, Sheet};
+use super::text::{Header, Heading, Sheet, column_of};
 use crate::{Builder, Error, Result};
 
 const NAME: &str = "plain table";
@@ -45,9 +45,4 @@ pub(super) fn read(source: &Source<'_>, builder: &mut Builder) -> Result<()> {
         counters::read(&mut sheet, &layout, &mut clock, builder)?;
     }
     clock.finish(&sheet, builder)
-}
-
-/// The first column with one of the squashed `keys`, which are in order of preference.
-fn column_of(headings: &[Heading], keys: &[&str]) -> Option<usize> {
-    keys.iter().find_map(|key| headings.iter().position(|heading| heading.key == *key))
 }

@@ -26,6 +26,12 @@ impl From<u64> for Decimal {
 }
 
 impl Decimal {
+    /// A cell that is only a number, as a tool writes it or a spreadsheet with a decimal comma saves it.
+    pub fn of_cell(text: &str) -> Option<Self> {
+        let with = |mark| Self::parse(text, mark).filter(|(_, rest)| rest.is_empty());
+        Some(with(Mark::Point).or_else(|| with(Mark::Comma))?.0)
+    }
+
     /// Reads the number that `text` starts with, and returns it with what follows, such as a unit.
     pub(super) fn parse(text: &str, mark: Mark) -> Option<(Self, &str)> {
         let (point, group) = if mark == Mark::Point { ('.', ',') } else { (',', '.') };

@@ -58,3 +58,8 @@ pub(in crate::import) fn squash(text: &str) -> String {
     let letters = text.chars().filter(|char| char.is_alphanumeric()).flat_map(char::to_lowercase);
     letters.map(|char| if matches!(char, 'µ' | 'μ') { 'u' } else { char }).collect()
 }
+
+/// The first column with one of the squashed `keys`, which are in order of preference.
+pub(in crate::import) fn column_of(headings: &[Heading], keys: &[&str]) -> Option<usize> {
+    keys.iter().find_map(|key| headings.iter().position(|heading| heading.key == *key))
+}

@@ -1,4 +1,4 @@
-//! Delimited text as programs, people and spreadsheets write it: what plain tables and Nsight Compute CSV share.
+//! Delimited text as programs, people and spreadsheets write it: what every importer of tables shares.
 
 mod date;
 mod decimal;
@@ -13,14 +13,14 @@ pub(super) use date::{DateError, DayOrder, parse_date};
 pub(super) use decimal::Decimal;
 pub(super) use encoding::Utf16;
 pub(super) use header::Header;
-pub(super) use heading::{Heading, squash};
+pub(super) use heading::{Heading, column_of, squash};
 pub(super) use rows::Row;
 pub(super) use sheet::{Cell, Sheet};
 pub(super) use unit::Unit;
 
-/// Reads a launch's size along up to three axes: `64`, `64x2x1` or `(64, 2, 1)`.
+/// Reads a launch's size along up to three axes: `64`, `64x2x1`, `(64, 2, 1)` or `{64; 2; 1}`.
 pub(super) fn dimensions<T: std::str::FromStr + From<u8> + Copy>(text: &str) -> Option<[T; 3]> {
-    let inner = text.trim_matches(['(', ')', '[', ']']);
+    let inner = text.trim_matches(['(', ')', '[', ']', '{', '}']);
     let mut axes = inner.split(['x', 'X', '×', ',', ';', ' ']).filter(|axis| !axis.is_empty()).peekable();
     axes.peek()?;
     let mut size = [T::from(1); 3];
@@ -28,6 +28,11 @@ pub(super) fn dimensions<T: std::str::FromStr + From<u8> + Copy>(text: &str) -> 
         *slot = axis.parse().ok()?;
     }
     axes.next().is_none().then_some(size)
+}
+
+/// Text without its byte order mark.
+pub(super) fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
 /// The start of a cell, quoted for a message.

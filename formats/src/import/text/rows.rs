@@ -26,6 +26,11 @@ pub(in crate::import) struct Row {
 }
 
 impl Row {
+    /// Splits one line, and says whether it is within the limits.
+    pub fn split(&mut self, text: &[u8], separator: u8, line: u64) -> bool {
+        Rows::new(text, separator, line).read(self).is_ok()
+    }
+
     /// A cell. Those past the end of the row are empty.
     #[inline]
     pub fn get(&self, column: usize) -> &str {
@@ -66,7 +71,7 @@ pub(super) struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn new(bytes: &'a [u8], separator: u8, line: u64) -> Self {
-        Self { rest: bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes), separator, line }
+        Self { rest: super::without_mark(bytes), separator, line }
     }
 
     pub fn unread(&self) -> usize {

@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 
 use super::decimal::Mark;
 use super::rows::Rows;
-use super::{Decimal, Header, Heading, Row, quoted, squash};
+use super::{Decimal, Header, Heading, Row, Unit, quoted, squash};
 use crate::import::source::Source;
-use crate::{Builder, Error, Result};
+use crate::{Builder, Error, Number, Result};
 
 const PROGRESS_STEP: usize = 1 << 20;
 const MISSING: [&str; 12] =
@@ -190,6 +190,22 @@ impl<'a> Sheet<'a> {
             _ => return Ok(Cell::Text),
         };
         Ok(Cell::Number(number, rest))
+    }
+
+    /// A cell's value in base units, with its own unit or else its heading's. Text in its place is counted.
+    pub fn measurement(&self, row: &Row, column: usize, builder: &mut Builder) -> Result<Option<(Number, Unit)>> {
+        let (number, unit) = match self.number(row, column)? {
+            Cell::Empty | Cell::Missing => return Ok(None),
+            Cell::Number(number, "") => (number, self.headings[column].unit.clone().unwrap_or_else(|| Unit::parse(""))),
+            Cell::Number(number, spelt) if let Some(unit) = Unit::known(spelt) => (number, unit),
+            Cell::Number(..) | Cell::Text => {
+                builder.warn("value_not_numeric", 1, || {
+                    format!("cells without a usable number were left out, first {}", self.describe(row, column))
+                });
+                return Ok(None);
+            }
+        };
+        Ok(Some((unit.to_base(number).to_number(), unit)))
     }
 
     /// The number in a cell that may as well hold text, such as `007` or the list `1,2`.

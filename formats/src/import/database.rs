@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
+use std::io::Write;
 use std::path::Path;
 
 use foldhash::HashMap;
@@ -12,7 +13,9 @@ use rusqlite::config::DbConfig;
 use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
+use tempfile::NamedTempFile;
 
+use crate::import::content::temporary_error;
 use crate::import::source::Source;
 use crate::import::text::quoted;
 use crate::{Builder, Error, MAX_TIME, Nanos, Number, Result};
@@ -26,12 +29,17 @@ const MIN_ROW_BYTES: usize = 4;
 const TYPICAL_ROW_BYTES: u64 = 48;
 const PROGRESS_STEP: u64 = 1 << 12;
 
+pub(super) fn detect(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"SQLite format 3\0")
+}
+
 pub(super) struct Database<'a> {
     source: &'a Source<'a>,
     connection: Connection,
     tables: Vec<String>,
     /// The text that look-ups may still give.
     lookup_budget: Cell<usize>,
+    _copy: Option<NamedTempFile>,
 }
 
 /// One cell, which is null if the table lacks its column.
@@ -78,8 +86,22 @@ impl<'a> Field<'a> {
 }
 
 impl<'a> Database<'a> {
+    /// For a source whose bytes are the file at its path.
+    pub fn in_place(source: &'a Source<'a>) -> Result<Self> {
+        Self::open(source, source.path)
+    }
+
+    /// For a source that was inflated or piped. SQLite opens files only by name, so it gets a copy that has one.
+    pub fn of_copy(source: &'a Source<'a>) -> Result<Self> {
+        let mut copy = NamedTempFile::new().map_err(temporary_error)?;
+        copy.write_all(source.bytes).map_err(temporary_error)?;
+        let database = Self::open(source, copy.path())?;
+        // Where an open file can lose its name, nothing is left behind even by a kill.
+        Ok(Self { _copy: (!cfg!(unix)).then_some(copy), ..database })
+    }
+
     /// `file` holds the source's bytes.
-    pub fn open(source: &'a Source<'a>, file: &Path) -> Result<Self> {
+    fn open(source: &'a Source<'a>, file: &Path) -> Result<Self> {
         let file = std::path::absolute(file).map_err(Error::io("read", source.path))?;
         let open = || -> rusqlite::Result<Self> {
             let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -93,9 +115,13 @@ impl<'a> Database<'a> {
             let ordinary =
                 "SELECT name FROM sqlite_schema WHERE type = 'table' AND sql LIKE 'CREATE TABLE%' LIMIT 10000";
             let tables = connection.prepare(ordinary)?.query_map([], |row| row.get(0))?.flatten().collect();
-            Ok(Self { source, connection, tables, lookup_budget: Cell::new(2 * source.bytes.len()) })
+            Ok(Self { source, connection, tables, lookup_budget: Cell::new(2 * source.bytes.len()), _copy: None })
         };
         open().map_err(|cause| Error::invalid(source.path, "SQLite schema", cause.to_string()))
+    }
+
+    pub fn tables(&self) -> &[String] {
+        &self.tables
     }
 
     pub fn has(&self, table: &str) -> bool {
@@ -119,8 +145,20 @@ impl<'a> Database<'a> {
         builder: &mut Builder,
         mut visit: impl FnMut([Field<'_>; N], &mut Builder),
     ) -> Result<()> {
+        let damage = self.rows(table, columns, |fields| visit(fields, builder))?;
+        builder.warn("table_damaged", damage.is_some().into(), || damage.unwrap_or_default());
+        Ok(())
+    }
+
+    /// The same, but it returns what it has to say of damage.
+    pub fn rows<const N: usize>(
+        &self,
+        table: &str,
+        columns: [&str; N],
+        mut visit: impl FnMut([Field<'_>; N]),
+    ) -> Result<Option<String>> {
         if !self.has(table) {
-            return Ok(());
+            return Ok(None);
         }
         // Text that is stored as UTF-16 can grow by half.
         let (mut count, mut budget) = (0, 2 * self.source.bytes.len());
@@ -135,7 +173,7 @@ impl<'a> Database<'a> {
                 let fields = std::array::from_fn(|index| Field(row.get_ref(index).unwrap_or(ValueRef::Null)));
                 let size = MIN_ROW_BYTES + fields.iter().map(|field: &Field<'_>| field.len()).sum::<usize>();
                 budget = budget.checked_sub(size).ok_or("it gives more than the file holds")?;
-                visit(fields, builder);
+                visit(fields);
                 count += 1;
                 if count % PROGRESS_STEP == 0
                     && let Err(cancelled) = self.source.progress.advance(PROGRESS_STEP * TYPICAL_ROW_BYTES)
@@ -145,10 +183,10 @@ impl<'a> Database<'a> {
             }
             Ok(Ok(()))
         };
-        scan().unwrap_or_else(|cause| {
-            builder.warn("table_damaged", 1, || format!("{table} could not be read past row {count}: {cause}"));
-            Ok(())
-        })
+        match scan() {
+            Ok(outcome) => outcome.map(|()| None),
+            Err(cause) => Ok(Some(format!("{table} could not be read past row {count}: {cause}"))),
+        }
     }
 
     /// Where each of the file's shared strings is. They include the program's output, so none is read unasked.
