@@ -14,6 +14,15 @@ const LAUNCH_NANOS: f64 = 5_000.0;
 /// With fewer of the cores active than this, in percent, there is too little to run.
 const STARVED: f64 = 50.0;
 
+/// Each with its metric, and whether that is of the cycles in which its core was active.
+const PIPES: [(&str, &str, bool); 5] = [
+    ("instruction slots", "core.issue", true),
+    ("tensor cores", "core.tensor", true),
+    ("arithmetic pipes", "core.arithmetic", true),
+    ("vector ALUs", "core.valu_busy", false),
+    ("matrix cores", "core.matrix_busy", false),
+];
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Limit {
@@ -61,18 +70,19 @@ fn most_blocks(run: &Run, row: &Row, span: Option<Span<'_>>) -> Option<u64> {
 
 pub(super) fn diagnose(run: &Run, row: &Row, span: Option<Span<'_>>) -> Diagnosis {
     let get = |name| row.values[run.quantities.find(name)?].value;
-    let (memory, active) = (get("memory.utilisation"), get("core.active"));
-    // A pipe's figure is of the cycles in which its core was active.
-    let pipes = [("instruction slots", get("core.issue")), ("tensor cores", get("core.tensor"))];
-    let busiest = pipes
+    // Intel's EUs count as active only while they execute, and not while their threads wait.
+    let (memory, active) =
+        (get("memory.utilisation"), get("core.idle").map(|idle| 100.0 - idle).or(get("core.active")));
+    let share = |of_active: bool| if of_active { active.unwrap_or(100.0) / 100.0 } else { 1.0 };
+    let busiest = PIPES
         .into_iter()
-        .filter_map(|(name, busy)| Some((name, busy? * active.unwrap_or(100.0) / 100.0)))
+        .filter_map(|(name, metric, of_active)| Some((name, get(metric)? * share(of_active))))
         .max_by(|a, b| a.1.total_cmp(&b.1));
     let cores = run.quantities.constant("cores").map(|cores| cores as u64);
     let too_few = most_blocks(run, row, span)
         .zip(cores)
         .filter(|&(blocks, cores)| (blocks as f64) < cores as f64 * STARVED / 100.0);
-    let typical = row.timing.median.filter(|&median| median < LAUNCH_NANOS);
+    let typical = row.timing.median.filter(|&median| median < LAUNCH_NANOS && !run.quantities.times_are_false);
 
     let (limit, sentence) = match (memory, busiest) {
         _ if let Some(median) = typical => {

@@ -6,16 +6,19 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use kernscope_capture::Offer;
-use kernscope_formats::{Builder, Counter};
+use kernscope_formats::{Builder, Counter, TimeRange};
 
 use super::console;
 use super::inputs::Metrics;
-use crate::analysis::Run;
+use crate::analysis::metrics::{Catalogue, Library};
+use crate::analysis::report::overall;
 use crate::analysis::tables::quantities_table;
-use crate::text::table::{Cell, Format, Table};
+use crate::analysis::{Estimate, Run};
+use crate::text::table::{Cell, Format, Heading, Table};
 
-/// List the counters and metrics of this machine or of a file
+/// List the counters and metrics of this machine, of a file with their values, or of the GPU that --gpu names
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  kernscope counters --gpu Mali-G77")]
 pub struct Args {
     /// Files or folders that are the parts of one run; none for this machine
     #[arg(value_name = "INPUT")]
@@ -38,13 +41,39 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         (Some(chip), Some(names)) => {
             as_run(kernscope_capture::planned_counters(chip, (!names.is_empty()).then_some(names))?, &args.metrics)?
         }
+        (None, _) if args.metrics.gpu.is_some() => catalogue(&args.metrics.library()?)?,
         (chip, _) => as_run(kernscope_capture::offered_counters(chip.as_deref())?, &args.metrics)?,
     };
-    let table = quantities_table(&run);
+    let mut table = quantities_table(&run);
+    if !args.inputs.is_empty() {
+        add_values(&run, &mut table)?;
+    }
     console::print(
         |out| if args.format == Format::Table { write_list(&table, out) } else { table.write(args.format, out) },
     )?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// An empty run with the counters of the GPU that is named.
+fn catalogue(library: &Library) -> Result<Run> {
+    let Catalogue { trace, sets } = Catalogue::new(library)?;
+    if let [shown, others @ ..] = &sets[..] {
+        let message =
+            format!("this is the set {shown}; to see another, add its name to the GPU's: {}", others.join(", "));
+        console::say("kernscope", &message);
+    }
+    Ok(Run::new(String::new(), trace, library)?)
+}
+
+/// Adds a column with each one's value over the whole run.
+fn add_values(run: &Run, table: &mut Table) -> Result<()> {
+    let values = console::with_progress(|progress| overall(run, TimeRange::ALL, progress))?;
+    let cells =
+        values.into_iter().zip(&run.quantities.all).map(|(value, quantity)| Cell::Value(value, quantity.unit.clone()));
+    let none = std::iter::repeat(Cell::Value(Estimate::default(), String::new()));
+    table.rows.iter_mut().zip(cells.chain(none)).for_each(|(row, cell)| row.push(cell));
+    table.headings.push(Heading::plain("value"));
+    Ok(())
 }
 
 /// An empty run with these counters, to see which metrics they allow.
@@ -64,7 +93,7 @@ fn write_list(table: &Table, out: &mut dyn Write) -> io::Result<()> {
     rows.sort_by_key(|row| (!row[7].is_empty(), row[2].clone()));
     let mut last_heading = None;
     for row in &rows {
-        let [name, _, group, unit, description, formula, _, unavailable] = &row[..] else { continue };
+        let [name, _, group, unit, description, formula, _, unavailable, value @ ..] = &row[..] else { continue };
         let heading = if !unavailable.is_empty() {
             "Not available here"
         } else if group.is_empty() {
@@ -75,7 +104,11 @@ fn write_list(table: &Table, out: &mut dyn Write) -> io::Result<()> {
         if last_heading.replace(heading) != Some(heading) {
             writeln!(out, "\n{heading}")?;
         }
-        let unit = if unit.is_empty() { String::new() } else { format!(" [{unit}]") };
+        let unit = match value {
+            [value] if unavailable.is_empty() => format!(": {value}"),
+            _ if unit.is_empty() => String::new(),
+            _ => format!(" [{unit}]"),
+        };
         writeln!(out, "  {name}{unit}  {}", if unavailable.is_empty() { description } else { unavailable })?;
         if unavailable.is_empty() && !formula.is_empty() {
             writeln!(out, "      = {formula}")?;

@@ -19,14 +19,18 @@ pub struct Metrics {
     /// Add a TOML file of metrics
     #[arg(long = "metrics", value_name = "FILE")]
     metric_files: Vec<PathBuf>,
-    /// Name the device where the file does not, such as H200
+    /// Name the device where the file does not, such as H200, Skylake, Mali-G77 or gfx90a
     #[arg(long, value_name = "NAME")]
     pub gpu: Option<String>,
+    /// Add a folder of Intel's, Arm's or AMD's own definition files
+    #[arg(long, value_name = "DIR")]
+    definitions: Vec<PathBuf>,
 }
 
 impl Metrics {
     pub fn library(&self) -> Result<Library> {
         let mut library = Library::standard()?;
+        library.set_definitions(&self.definitions)?;
         self.metric_files.iter().try_for_each(|path| library.add_file(path))?;
         self.typed.iter().cloned().for_each(|definition| library.add(definition));
         library.gpu.clone_from(&self.gpu);

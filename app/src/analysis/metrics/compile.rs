@@ -1,28 +1,22 @@
 //! Binds definitions to one run's counters and constants, checks their units, and inlines metrics within metrics.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::HashMap;
 
 use super::error::{Fault, MetricError, unknown_name};
-use super::library::{Definition, Library, Origin};
-use super::parse::{MAX_DEPTH, Term, parse};
+use super::library::{Definition, Origin};
+use super::names::Names;
+use super::parse::{MAX_DEPTH, Term, Terms, parse};
 use super::program::{Operator, Program, Step};
+use super::selection::Selection;
 use super::unit::Unit;
+use super::vendor::Vendor;
 use super::{Formula, Quantity, Unavailable};
 
 /// Stops metrics that each use the one before twice from growing without bound.
 const MAX_STEPS: usize = 1 << 14;
-
-const CONSTANT_UNITS: [(&str, &str); 6] = [
-    ("cores", "1"),
-    ("core_clock", "Hz"),
-    ("memory_clock", "Hz"),
-    ("memory_bus_bits", "1"),
-    ("max_warps_per_core", "warp"),
-    ("peak_bandwidth", "B/s"),
-];
 
 #[derive(Clone)]
 struct Compiled {
@@ -43,12 +37,15 @@ struct Missing {
 }
 
 impl Missing {
-    fn reason(&self) -> String {
+    fn reason(&self, vendor: Vendor) -> String {
         let list = |names: &BTreeSet<String>| names.iter().cloned().collect::<Vec<_>>().join(",");
-        match &self.impossible {
-            Some(why) => why.clone(),
-            None if !self.counters.is_empty() => format!("record with --counters {}", list(&self.counters)),
-            None => format!("it needs the device's {}: name the GPU with --gpu", list(&self.constants)),
+        match (&self.impossible, self.constants.first()) {
+            (Some(why), _) => why.clone(),
+            (None, Some(first)) if self.counters.is_empty() => format!(
+                "it needs the device's {}: name the GPU with --gpu, or give --metric {first}=NUMBER",
+                list(&self.constants)
+            ),
+            _ => vendor.remedy(&list(&self.counters)),
         }
     }
 }
@@ -56,9 +53,9 @@ impl Missing {
 type Outcome<'a> = Result<(Compiled, &'a Definition), Missing>;
 
 pub(super) struct Compiler<'a> {
-    library: &'a Library,
+    selection: &'a Selection,
     counters: &'a [Quantity],
-    constants: &'a BTreeMap<String, f64>,
+    names: Names<'a>,
     done: HashMap<&'a str, Outcome<'a>>,
     /// The metrics that are being compiled, outermost first.
     open: Vec<&'a str>,
@@ -72,19 +69,44 @@ fn located(definition: &Definition, fault: Fault) -> MetricError {
     MetricError::Expression { metric, formula: definition.formula.clone(), fault }
 }
 
-impl<'a> Compiler<'a> {
-    pub fn new(library: &'a Library, counters: &'a [Quantity], constants: &'a BTreeMap<String, f64>) -> Self {
-        Self { library, counters, constants, done: HashMap::default(), open: Vec::new() }
+fn terms(definition: &Definition) -> Result<Terms, MetricError> {
+    match &definition.terms {
+        Some(terms) => Ok(terms.iter().map(|term| (term.clone(), 0..0)).collect()),
+        None => parse(&definition.formula).map_err(|fault| located(definition, fault)),
     }
+}
 
-    fn channel(&self, name: &str) -> Option<usize> {
-        self.counters.iter().position(|counter| counter.name == name)
+/// The unit and the degree of a result, or else why there is none.
+fn combine(
+    operator: Operator,
+    (left, degree): (Unit, i32),
+    (right, other): (Unit, i32),
+    strict: bool,
+) -> Result<Compiled, String> {
+    let steps = vec![Step::Apply(operator)];
+    let Some(like) = operator.like() else { return Ok(Compiled { steps, unit: Unit::Literal, degree: 0 }) };
+    let Some(unit) = left.combine(like, &right).or((!strict).then_some(Unit::Unknown)) else {
+        let shown =
+            |unit: Unit| Some(unit.to_string()).filter(|unit| !unit.is_empty()).unwrap_or("a plain ratio".into());
+        return Err(format!("unlike units cannot be added or compared: {} and {}", shown(left), shown(right)));
+    };
+    let degree = match like {
+        Operator::Multiply => degree + other,
+        Operator::Divide => degree - other,
+        _ => degree.max(other),
+    };
+    Ok(Compiled { steps, unit, degree })
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(selection: &'a Selection, counters: &'a [Quantity]) -> Self {
+        Self { selection, counters, names: Names::new(selection, counters), done: HashMap::default(), open: Vec::new() }
     }
 
     pub fn compile_all(mut self) -> Result<(Vec<Quantity>, Vec<Unavailable>), MetricError> {
         let (mut metrics, mut unavailable, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
-        for first in self.library.definitions().iter().filter(|definition| seen.insert(&definition.name)) {
-            if self.channel(&first.name).is_some() || first.name == "duration" {
+        for first in self.selection.definitions.iter().filter(|definition| seen.insert(&definition.name)) {
+            if self.names.channel(&first.name).is_some() || first.name == "duration" {
                 if first.origin == Origin::Typed {
                     return Err(MetricError::Other(format!(
                         "a metric cannot be named `{}`: that name is taken",
@@ -98,7 +120,12 @@ impl<'a> Compiler<'a> {
                 Err(missing) if first.origin == Origin::Typed => {
                     return Err(located(first, self.explain(first, &missing)));
                 }
-                Err(missing) => unavailable.push(Unavailable { definition: first.clone(), reason: missing.reason() }),
+                // The run has it under another name.
+                Err(_) if first.origin == Origin::Vendor && self.names.channel_by_alias(&first.name).is_some() => {}
+                Err(missing) => {
+                    let reason = missing.reason(self.selection.gpu.vendor);
+                    unavailable.push(Unavailable { definition: first.clone(), reason });
+                }
             }
         }
         Ok((metrics, unavailable))
@@ -107,48 +134,39 @@ impl<'a> Compiler<'a> {
     /// Points at the first name that has no value.
     fn explain(&self, definition: &Definition, missing: &Missing) -> Fault {
         let name = definition.formula.get(missing.at.clone()).unwrap_or_default().trim_matches('`');
-        let is_known =
-            self.done.contains_key(name) || self.library.counter(name).is_some() || constant_unit(name).is_some();
-        let metrics = self
-            .library
-            .definitions()
-            .iter()
-            .map(|metric| metric.name.as_str())
-            .filter(|other| *other != definition.name);
-        let names = self
-            .counters
-            .iter()
-            .map(|counter| counter.name.as_str())
-            .chain(metrics)
-            .chain(self.constants.keys().map(String::as_str));
+        let is_known = self.done.contains_key(name)
+            || self.selection.counter(name).is_some()
+            || self.names.constant_unit(name).is_some();
         let message = if is_known {
-            format!("`{name}` has no value here: {}", missing.reason())
+            format!("`{name}` has no value here: {}", missing.reason(self.selection.gpu.vendor))
         } else {
-            unknown_name(name, names.chain(["duration"]))
+            let metrics =
+                self.selection.definitions.iter().map(|metric| &metric.name).filter(|other| **other != definition.name);
+            let names = self
+                .counters
+                .iter()
+                .map(|counter| &counter.name)
+                .chain(metrics)
+                .chain(self.selection.gpu.constants.keys());
+            unknown_name(name, names.map(String::as_str).chain(["duration"]))
         };
         Fault::new(missing.at.clone(), message)
     }
 
     /// An alternative takes its unit and wording from the first definition of its name.
     fn quantity(&self, compiled: Compiled, used: &Definition, first: &Definition) -> Quantity {
-        let either = |own: &String, first: &String| if own.is_empty() { first.clone() } else { own.clone() };
+        let Definition { name, formula, unit, group, description, origin, .. } = used.clone().completed_by(first);
         let program = Program::new(compiled.steps);
         let inputs = || program.inputs.iter().map(|&channel| &self.counters[channel]);
         Quantity {
-            name: first.name.clone(),
-            unit: Some(either(&used.unit, &first.unit))
-                .filter(|unit| !unit.is_empty())
-                .unwrap_or_else(|| compiled.unit.to_string()),
-            group: either(&used.group, &first.group),
-            description: either(&used.description, &first.description),
+            name,
+            unit: Some(unit).filter(|unit| !unit.is_empty()).unwrap_or_else(|| compiled.unit.to_string()),
+            group,
+            description,
             additive: compiled.degree == 1,
             is_timed: inputs().all(|input| input.is_timed),
             on_device: inputs().any(|input| input.on_device),
-            formula: Some(Formula {
-                text: used.formula.clone(),
-                origin: used.origin.clone(),
-                program: program.clone(),
-            }),
+            formula: Some(Formula { text: formula, origin, program: program.clone() }),
         }
     }
 
@@ -159,7 +177,7 @@ impl<'a> Compiler<'a> {
         }
         self.open.push(name);
         let (mut outcome, mut declared) = (None, "");
-        for definition in self.library.definitions().iter().filter(|definition| definition.name == name) {
+        for definition in self.names.definitions(name) {
             declared = if definition.unit.is_empty() { declared } else { &definition.unit };
             match self.expression(definition)? {
                 Ok(compiled) => {
@@ -169,48 +187,49 @@ impl<'a> Compiler<'a> {
                 }
                 Err(missing) => outcome = outcome.or(Some(Err(missing))),
             }
+            if definition.origin == Origin::Typed {
+                break;
+            }
         }
         self.open.pop();
         Ok(self.done.entry(name).or_insert(outcome.unwrap_or(Err(Missing::default()))).clone())
     }
 
+    /// A fault is an error only in what the user wrote. Elsewhere it costs just the metric.
     fn expression(&mut self, definition: &'a Definition) -> Result<Result<Compiled, Missing>, MetricError> {
+        let impossible = |why: String| Ok(Err(Missing { impossible: Some(why), ..Missing::default() }));
         if definition.formula.is_empty() && !definition.description.is_empty() {
-            return Ok(Err(Missing { impossible: Some(definition.description.clone()), ..Missing::default() }));
+            return impossible(definition.description.clone());
         }
-        let fail = |at: &Range<usize>, message: String| Err(located(definition, Fault::new(at.clone(), message)));
+        let is_vendors = definition.origin == Origin::Vendor;
+        let fail = |at: &Range<usize>, message: String| {
+            if is_vendors { impossible(message) } else { Err(located(definition, Fault::new(at.clone(), message))) }
+        };
         let (mut steps, mut stack, mut missing) = (Vec::new(), Vec::<(Unit, i32)>::new(), None::<Missing>);
-        for (term, at) in parse(&definition.formula).map_err(|fault| located(definition, fault))? {
+        for (term, at) in terms(definition)? {
             let operand = match term {
                 Term::Number(number) => {
                     Ok(Compiled { steps: vec![Step::Number(number)], unit: Unit::Literal, degree: 0 })
                 }
-                Term::Name(name) if self.channel(name).is_none() && self.open.contains(&name) => {
-                    return fail(
-                        &at,
-                        format!("metrics refer to each other in a cycle: {} -> {name}", self.open.join(" -> ")),
-                    );
-                }
-                Term::Name(_) if self.open.len() > MAX_DEPTH => {
-                    return fail(&at, format!("metrics may refer to metrics {MAX_DEPTH} deep"));
-                }
-                Term::Name(name) => self.name(name)?,
+                Term::Name(name) => match self.names.metric(&name).filter(|_| self.names.channel(&name).is_none()) {
+                    // ROCm defines `X_max` as the maximum of X, which only a file can give.
+                    Some(metric) if is_vendors && metric == definition.name => self.plain_name(&name),
+                    Some(metric) if self.open.contains(&metric) => {
+                        let cycle = self.open.join(" -> ");
+                        return fail(&at, format!("metrics refer to each other in a cycle: {cycle} -> {name}"));
+                    }
+                    _ if self.open.len() > MAX_DEPTH => {
+                        return fail(&at, format!("metrics may refer to metrics {MAX_DEPTH} deep"));
+                    }
+                    Some(metric) => self.metric_or_counter(metric)?,
+                    None => self.plain_name(&name),
+                },
                 Term::Apply(operator) => {
-                    let (Some((right, right_degree)), Some((left, degree))) = (stack.pop(), stack.pop()) else {
-                        continue;
-                    };
-                    let Some(unit) = left.combine(operator, &right) else {
-                        let [left, right] = [left, right].map(|unit| {
-                            Some(unit.to_string()).filter(|unit| !unit.is_empty()).unwrap_or("a plain ratio".into())
-                        });
-                        return fail(&at, format!("unlike units cannot be added or compared: {left} and {right}"));
-                    };
-                    let degree = match operator {
-                        Operator::Multiply => degree + right_degree,
-                        Operator::Divide => degree - right_degree,
-                        _ => degree.max(right_degree),
-                    };
-                    Ok(Compiled { steps: vec![Step::Apply(operator)], unit, degree })
+                    let (Some(right), Some(left)) = (stack.pop(), stack.pop()) else { continue };
+                    match combine(operator, left, right, definition.origin.is_users()) {
+                        Ok(compiled) => Ok(compiled),
+                        Err(message) => return fail(&at, message),
+                    }
                 }
             };
             match operand {
@@ -234,26 +253,45 @@ impl<'a> Compiler<'a> {
         Ok(missing.map_or(Ok(Compiled { steps, unit, degree }), Err))
     }
 
-    fn name(&mut self, name: &'a str) -> Result<Result<Compiled, Missing>, MetricError> {
-        let single = |step, unit, degree| Ok(Ok(Compiled { steps: vec![step], unit: Unit::parse(unit), degree }));
-        let constant = name.strip_prefix("device.").unwrap_or(name);
-        if let Some(channel) = self.channel(name) {
-            single(Step::Input(channel), &self.counters[channel].unit, self.counters[channel].additive.into())
-        } else if name == "duration" {
-            single(Step::Duration, "s", 1)
-        } else if self.library.definitions().iter().any(|definition| definition.name == name) {
-            Ok(self.metric(name)?.map(|(compiled, _)| compiled))
-        } else if let Some(&value) = self.constants.get(constant) {
-            single(Step::Number(value), constant_unit(name).unwrap_or(""), 0)
-        } else if constant_unit(name).is_some() {
-            Ok(Err(Missing { constants: [constant.to_owned()].into(), ..Missing::default() }))
-        } else {
-            Ok(Err(Missing { counters: [name.to_owned()].into(), ..Missing::default() }))
+    /// What cannot be derived may have been recorded as it is, under another tool's name.
+    fn metric_or_counter(&mut self, name: &'a str) -> Result<Result<Compiled, Missing>, MetricError> {
+        let derived = self.metric(name)?.map(|(compiled, _)| compiled);
+        Ok(derived
+            .or_else(|missing| self.names.channel_by_alias(name).map(|channel| self.input(channel)).ok_or(missing)))
+    }
+
+    /// A name that is no metric's.
+    fn plain_name(&self, name: &str) -> Result<Compiled, Missing> {
+        let single = |step, unit, degree| Ok(Compiled { steps: vec![step], unit: Unit::parse(unit), degree });
+        let (constant, unit) = (name.strip_prefix("device.").unwrap_or(name), self.names.constant_unit(name));
+        match self.names.channel(name) {
+            Some(channel) => {
+                single(Step::Input(channel), &self.counters[channel].unit, self.counters[channel].additive.into())
+            }
+            _ if name == "duration" => single(Step::Duration, "s", 1),
+            _ if let Some(&value) = self.selection.gpu.constants.get(constant) => {
+                single(Step::Number(value), unit.unwrap_or(""), 0)
+            }
+            _ if let Some(channel) = self.names.channel_by_alias(name) => Ok(self.input(channel)),
+            _ if unit.is_some() => Err(Missing { constants: [constant.to_owned()].into(), ..Missing::default() }),
+            _ => Err(Missing { counters: [name.to_owned()].into(), ..Missing::default() }),
         }
     }
-}
 
-fn constant_unit(name: &str) -> Option<&'static str> {
-    let name = name.strip_prefix("device.").unwrap_or(name);
-    CONSTANT_UNITS.iter().find(|(constant, _)| *constant == name).map(|&(_, unit)| unit)
+    /// A counter under another name. Some of Android's drivers give a count as a rate.
+    fn input(&self, channel: usize) -> Compiled {
+        let counter = &self.counters[channel];
+        let is_count = self.selection.counter(&counter.name).is_some_and(|known| !known.unit.contains('/'));
+        match counter.unit.strip_suffix("/s").filter(|_| is_count && !counter.additive) {
+            Some(unit) => {
+                let steps = vec![Step::Input(channel), Step::Duration, Step::Apply(Operator::Multiply)];
+                Compiled { steps, unit: Unit::parse(unit), degree: 1 }
+            }
+            None => Compiled {
+                steps: vec![Step::Input(channel)],
+                unit: Unit::parse(&counter.unit),
+                degree: counter.additive.into(),
+            },
+        }
+    }
 }

@@ -1,15 +1,26 @@
-//! Metric definitions: the built-in packs, the user's file and the command line's.
+//! Metric definitions: the built-in packs, the vendors' files, the user's files and the command line's.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{env, fs};
 
-use kernscope_formats::Device;
+use kernscope_formats::vendor::intel::PLATFORMS;
+use kernscope_formats::vendor::mali::{Product, built_in_products};
 use serde::{Deserialize, Serialize};
 
 use super::MetricError;
+use super::foreign::Foreign;
+use super::pack::{Model, Pack};
+use super::parse::Term;
+use super::vendor::Vendor;
 
-const PACKS: [(&str, &str); 1] = [("nvidia.toml", include_str!("../../../../assets/metrics/nvidia.toml"))];
+/// A run that shows no vendor gets the first.
+const PACKS: [(Vendor, &str); 4] = [
+    (Vendor::Nvidia, include_str!("../../../../assets/metrics/nvidia.toml")),
+    (Vendor::Intel, include_str!("../../../../assets/metrics/intel.toml")),
+    (Vendor::Arm, include_str!("../../../../assets/metrics/mali.toml")),
+    (Vendor::Amd, include_str!("../../../../assets/metrics/amd.toml")),
+];
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,6 +31,14 @@ pub enum Origin {
     File(PathBuf),
     /// Asked for just now, so a missing counter is an error.
     Typed,
+    /// From a vendor's own file.
+    Vendor,
+}
+
+impl Origin {
+    pub fn is_users(&self) -> bool {
+        matches!(self, Self::File(_) | Self::Typed)
+    }
 }
 
 /// Several may share a name: the first whose inputs the run has is used.
@@ -37,11 +56,34 @@ pub struct Definition {
     pub group: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub description: String,
+    /// It holds only for GPUs that have all words of one of these; if there are none, for all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub on: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_on: Vec<String>,
     #[serde(skip)]
     pub origin: Origin,
+    /// What to compute, where the formula is in a vendor's language.
+    #[serde(skip)]
+    pub terms: Option<Arc<[Term]>>,
 }
 
 impl Definition {
+    /// With the unit and the wording of `other`, where it has none.
+    pub(super) fn completed_by(mut self, other: &Self) -> Self {
+        let texts = [
+            (&mut self.unit, &other.unit),
+            (&mut self.group, &other.group),
+            (&mut self.description, &other.description),
+        ];
+        texts.into_iter().filter(|(own, _)| own.is_empty()).for_each(|(own, other)| own.clone_from(other));
+        self
+    }
+
+    pub(super) fn impossible(self, reason: &str) -> Self {
+        Self { formula: String::new(), terms: None, description: reason.into(), ..self }
+    }
+
     /// Reads `NAME=EXPR`.
     pub fn typed(text: &str) -> Result<Self, String> {
         let parts = text.split_once('=').map(|(name, formula)| (name.trim().trim_matches('`'), formula.trim()));
@@ -58,29 +100,11 @@ impl Definition {
     }
 }
 
-/// What a pack knows of a counter that a file names and no more.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct KnownCounter {
-    pub unit: String,
-    #[serde(default)]
-    pub group: String,
-    #[serde(default)]
-    pub description: String,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Pack {
-    metric: Vec<Definition>,
-    counter: BTreeMap<String, KnownCounter>,
-    /// Constants, by the words of a model's name.
-    device: BTreeMap<String, BTreeMap<String, f64>>,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Library {
-    pack: Pack,
+    users: Pack,
+    packs: Arc<Vec<(Vendor, Pack)>>,
+    foreign: Arc<Foreign>,
     /// The device's name, where the trace does not give it.
     pub gpu: Option<String>,
 }
@@ -93,9 +117,37 @@ pub fn user_file() -> Option<PathBuf> {
 
 impl Library {
     pub fn built_in() -> Result<Self, MetricError> {
-        let mut library = Self::default();
-        PACKS.iter().try_for_each(|(name, text)| library.add_text(Path::new(name), text, &Origin::Pack))?;
+        let parse = |&(vendor, text): &(Vendor, &str)| Ok((vendor, Pack::parse(Path::new(vendor.name()), text)?));
+        let packs: Vec<_> = PACKS.iter().map(parse).collect::<Result<_, _>>()?;
+        let mut library = Self { packs: packs.into(), ..Self::default() };
+        for platform in &PLATFORMS {
+            let family = format!("{} {}", platform.family, platform.chipset);
+            [platform.name, platform.chipset].iter().for_each(|name| library.add_model(Vendor::Intel, name, &family));
+        }
+        built_in_products().for_each(|product| library.add_product(&product));
         Ok(library)
+    }
+
+    fn add_model(&mut self, vendor: Vendor, name: &str, family: &str) {
+        for (_, pack) in Arc::make_mut(&mut self.packs).iter_mut().filter(|(own, _)| *own == vendor) {
+            pack.device.entry(name.into()).or_insert_with(|| Model { family: family.into(), ..Model::default() });
+        }
+    }
+
+    /// `G77` is name enough, but `G1` is not.
+    fn add_product(&mut self, Product { name, layout, .. }: &Product) {
+        match name.split_once(' ') {
+            Some((brand, _)) => self.add_model(Vendor::Arm, &format!("{brand} {layout}"), layout),
+            None => self.add_model(Vendor::Arm, name.rsplit('-').next().unwrap_or(name), layout),
+        }
+    }
+
+    /// Reads the vendors' definition files in these folders.
+    pub fn set_definitions(&mut self, places: &[PathBuf]) -> Result<(), MetricError> {
+        let foreign = Foreign::load(places)?;
+        foreign.files.mali.products().for_each(|product| self.add_product(&product));
+        self.foreign = foreign.into();
+        Ok(())
     }
 
     /// The built-in packs, and the user's file if there is one.
@@ -111,66 +163,62 @@ impl Library {
             return Err(failed(format!("a metric file may have up to {MAX_FILE_BYTES} bytes")));
         }
         let bytes = fs::read(path).map_err(|error| failed(error.to_string()))?;
-        self.add_text(path, &decode(&bytes), &Origin::File(path.to_owned()))
-    }
-
-    fn add_text(&mut self, path: &Path, text: &str, origin: &Origin) -> Result<(), MetricError> {
-        let pack: Pack = toml::from_str(text)
-            .map_err(|error| MetricError::Other(format!("{}: {}", path.display(), error.to_string().trim_end())))?;
-        let metrics = pack.metric.into_iter().map(|metric| Definition { origin: origin.clone(), ..metric });
-        // The user's come first, so that they can replace a pack's.
-        let at = if *origin == Origin::Pack { self.pack.metric.len() } else { 0 };
-        self.pack.metric.splice(at..at, metrics);
-        self.pack.counter.extend(pack.counter);
-        self.pack.device.extend(pack.device);
+        let pack = Pack::parse(path, &decode(&bytes))?;
+        let metrics = pack.metric.into_iter().map(|metric| Definition { origin: Origin::File(path.into()), ..metric });
+        // A later file can replace an earlier one's.
+        self.users.metric.splice(0..0, metrics);
+        self.users.headlines.splice(0..0, pack.headlines);
+        self.users.counter.extend(pack.counter);
+        self.users.constant.extend(pack.constant);
+        self.users.device.extend(pack.device);
         Ok(())
     }
 
     /// Adds a typed metric, in place of any other of its name.
     pub fn add(&mut self, definition: Definition) {
         self.remove(&definition.name);
-        let at = self.pack.metric.iter().take_while(|metric| metric.origin == Origin::Typed).count();
-        self.pack.metric.insert(at, definition);
+        let at = self.users.metric.iter().take_while(|metric| metric.origin == Origin::Typed).count();
+        self.users.metric.insert(at, definition);
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.pack.metric.retain(|metric| metric.name != name);
+        self.users.metric.retain(|metric| metric.name != name);
     }
 
+    /// The user's own.
     pub fn definitions(&self) -> &[Definition] {
-        &self.pack.metric
+        &self.users.metric
     }
 
-    pub(super) fn counter(&self, name: &str) -> Option<&KnownCounter> {
-        self.pack.counter.get(name)
+    pub(super) fn users(&self) -> &Pack {
+        &self.users
     }
 
-    /// The entry with the most words, all of which are in `model`.
-    fn device(&self, model: &str) -> Option<&BTreeMap<String, f64>> {
-        let words = |name: &str| name.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase).collect::<Vec<_>>();
-        let given = words(model);
-        let matching = self.pack.device.iter().filter(|(name, _)| words(name).iter().all(|word| given.contains(word)));
-        matching.max_by_key(|(name, _)| words(name).len()).map(|(_, constants)| constants)
+    pub(super) fn packs(&self) -> &[(Vendor, Pack)] {
+        &self.packs
     }
 
-    /// The constants on which all GPUs agree. What a trace records outranks what a pack says of the model.
-    pub(super) fn constants(&self, devices: &[Device]) -> Result<BTreeMap<String, f64>, MetricError> {
-        let unknown = |name: &String| {
-            let known = self.pack.device.keys().cloned().collect::<Vec<_>>().join(", ");
-            MetricError::Other(format!(
-                "no pack knows the GPU `{name}`: those known are {known}, and a metric file can add others"
-            ))
-        };
-        let named = self.gpu.as_ref().map(|name| self.device(name).ok_or_else(|| unknown(name))).transpose()?;
-        let of = |device: &Device| {
-            let mut constants = named.or_else(|| self.device(&device.model)).cloned().unwrap_or_default();
-            constants.extend(device.constants.clone());
-            constants
-        };
-        let mut all = devices.iter().map(of).filter(|constants| !constants.is_empty());
-        let mut shared = all.next().or_else(|| named.cloned()).unwrap_or_default();
-        all.for_each(|other| shared.retain(|name, value| other.get(name) == Some(value)));
-        Ok(shared)
+    pub(super) fn foreign(&self) -> &Foreign {
+        &self.foreign
+    }
+
+    fn all_packs(&self) -> impl Iterator<Item = (Option<Vendor>, &Pack)> {
+        self.packs.iter().map(|(vendor, pack)| (Some(*vendor), pack)).chain([(None, &self.users)])
+    }
+
+    /// The entry that best fits `name`, and whose pack has it.
+    pub(super) fn model(&self, name: &str) -> Option<(Option<Vendor>, &Model)> {
+        let found = self.all_packs().filter_map(|(vendor, pack)| Some((vendor, pack.model(name)?)));
+        found.max_by_key(|(_, (words, _))| *words).map(|(vendor, (_, model))| (vendor, model))
+    }
+
+    pub(super) fn model_names(&self) -> Vec<&str> {
+        let is_code = |name: &&str| PLATFORMS.iter().any(|platform| platform.chipset == *name);
+        self.all_packs()
+            .flat_map(|(_, pack)| pack.device.keys())
+            .map(String::as_str)
+            .filter(|name| !is_code(name))
+            .collect()
     }
 }
 

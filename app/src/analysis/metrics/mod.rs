@@ -1,25 +1,32 @@
 //! Derived metrics: named expressions over counters and device constants. `docs/metrics.md` is their manual.
 
+mod catalogue;
 mod compile;
 mod error;
+mod foreign;
+mod gpu;
 mod library;
+mod names;
+mod pack;
 mod parse;
 mod program;
+mod selection;
 mod unit;
+mod vendor;
 
 use std::collections::BTreeMap;
 
 use kernscope_formats::{CounterId, Trace};
 
+pub use self::catalogue::Catalogue;
 use self::compile::Compiler;
 pub use self::error::{MetricError, quoted};
+use self::gpu::Gpu;
 pub use self::library::{Definition, Library, Origin, user_file};
 pub use self::parse::is_name_char;
 pub use self::program::Program;
+use self::selection::Selection;
 use super::{Basis, Channel, Estimate};
-
-/// Shown first where a run has them.
-const HEADLINES: [&str; 4] = ["memory.bandwidth", "core.active", "core.occupancy", "core.tensor"];
 
 #[derive(Clone, Debug)]
 pub struct Formula {
@@ -47,7 +54,7 @@ pub struct Quantity {
 impl Quantity {
     /// Whether the user defined it.
     pub fn is_users(&self) -> bool {
-        self.formula.as_ref().is_some_and(|formula| formula.origin != Origin::Pack)
+        self.formula.as_ref().is_some_and(|formula| formula.origin.is_users())
     }
 
     /// The unit of its plot, where a count is a rate.
@@ -72,24 +79,31 @@ pub struct Quantities {
     /// Whether the source says that its kernels' times are not their own. No rate is then formed from them.
     pub times_are_false: bool,
     channel_of_counter: Vec<usize>,
+    /// Shown first where the run has them.
+    headlines: Vec<String>,
 }
 
 impl Quantities {
     pub fn new(trace: &Trace, library: &Library) -> Result<Self, MetricError> {
+        let selection = Selection::new(Gpu::of(trace, library)?, library);
         let mut channels = Channel::all(trace);
         let mut channel_of_counter = vec![0; trace.counters().len()];
         let mut all = Vec::new();
         for (index, channel) in channels.iter_mut().enumerate() {
             channel.counters.iter().for_each(|id| channel_of_counter[id.index()] = index);
             let counters = || channel.counters.iter().map(|&id| trace.counter(id));
-            let (first, known) = (trace.counter(channel.counters[0]), library.counter(&channel.name));
+            let (first, known) = (trace.counter(channel.counters[0]), selection.counter(&channel.name));
             let either = |own: &str, known: Option<&String>| {
                 known.filter(|_| own.is_empty()).map_or(own, String::as_str).to_owned()
             };
             all.push(Quantity {
                 name: channel.name.clone(),
                 unit: either(&channel.unit, known.map(|known| &known.unit)),
-                group: known.map_or(&first.group, |known| &known.group).clone(),
+                group: known
+                    .map(|known| &known.group)
+                    .filter(|group| !group.is_empty())
+                    .unwrap_or(&first.group)
+                    .clone(),
                 description: either(&first.description, known.map(|known| &known.description)),
                 additive: channel.additive,
                 is_timed: counters().any(|counter| !counter.meaning.is_per_span()),
@@ -98,11 +112,11 @@ impl Quantities {
             });
             channel.unit.clone_from(&all[index].unit);
         }
-        let constants = library.constants(trace.devices())?;
-        let (metrics, unavailable) = Compiler::new(library, &all, &constants).compile_all()?;
+        let (metrics, unavailable) = Compiler::new(&selection, &all).compile_all()?;
+        let Selection { gpu: Gpu { constants, .. }, headlines, .. } = selection;
         all.extend(metrics);
         let times_are_false = trace.warnings().iter().any(|warning| warning.code == "kernel_times_not_measured");
-        Ok(Self { channels, all, unavailable, constants, times_are_false, channel_of_counter })
+        Ok(Self { channels, all, unavailable, constants, times_are_false, channel_of_counter, headlines })
     }
 
     pub fn channel_of(&self, counter: CounterId) -> usize {
@@ -136,13 +150,13 @@ impl Quantities {
             .collect();
         let rank = |&index: &usize| {
             let quantity = &self.all[index];
-            match (&quantity.formula, HEADLINES.iter().position(|name| *name == quantity.name)) {
-                _ if quantity.is_users() => 0,
-                (_, Some(place)) => 1 + place,
-                (None, _) if quantity.group == "Host" => 12,
-                (None, _) if !quantity.on_device => 10,
-                (Some(_), _) => 11,
-                (None, _) => 13 + usize::from(inputs.contains(&index)),
+            match (&quantity.formula, self.headlines.iter().position(|name| *name == quantity.name)) {
+                _ if quantity.is_users() => (0, 0),
+                (_, Some(place)) => (1, place),
+                (None, _) if quantity.group == "Host" => (4, 0),
+                (None, _) if !quantity.on_device => (2, 0),
+                (Some(_), _) => (3, 0),
+                (None, _) => (5, usize::from(inputs.contains(&index))),
             }
         };
         let mut order: Vec<usize> = (0..self.all.len()).collect();

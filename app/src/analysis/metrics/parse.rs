@@ -16,19 +16,19 @@ pub const MAX_DEPTH: usize = 64;
 const MAX_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Term<'a> {
+pub enum Term {
     Number(f64),
-    Name(&'a str),
+    Name(String),
     Apply(Operator),
 }
 
-pub type Terms<'a> = Vec<(Term<'a>, Range<usize>)>;
+pub type Terms = Vec<(Term, Range<usize>)>;
 
 pub fn is_name_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '.'
 }
 
-pub fn parse(text: &str) -> Result<Terms<'_>, Fault> {
+pub fn parse(text: &str) -> Result<Terms, Fault> {
     if text.len() > MAX_BYTES {
         return Err(Fault::new(0..0, format!("an expression may have up to {MAX_BYTES} bytes")));
     }
@@ -44,7 +44,7 @@ pub fn parse(text: &str) -> Result<Terms<'_>, Fault> {
 struct Parser<'a> {
     text: &'a str,
     at: usize,
-    terms: Terms<'a>,
+    terms: Terms,
 }
 
 impl<'a> Parser<'a> {
@@ -110,7 +110,7 @@ impl<'a> Parser<'a> {
             _ if self.take('`') => {
                 let name = self.take_while(|c| c != '`');
                 self.take('`')
-                    .then_some(Term::Name(name))
+                    .then_some(Term::Name(name.into()))
                     .ok_or(Fault::new(start..start + 1, "this backtick is never closed"))?
             }
             Some('0'..='9' | '.') => self.number()?,
@@ -120,7 +120,7 @@ impl<'a> Parser<'a> {
                     return self.call(name, start..end, depth);
                 }
                 self.at = end;
-                Term::Name(name)
+                Term::Name(name.into())
             }
             _ => return Err(self.fault("expected a number, a name or `(`")),
         };
@@ -128,7 +128,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn number(&mut self) -> Result<Term<'a>, Fault> {
+    fn number(&mut self) -> Result<Term, Fault> {
         let start = self.at;
         if self.take_while(is_name_char).ends_with(['e', 'E']) && self.text[self.at..].starts_with(['+', '-']) {
             self.at += 1;

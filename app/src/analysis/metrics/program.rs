@@ -1,5 +1,6 @@
 //! A compiled metric, evaluated on whole columns. NaN stands for no value.
 
+use kernscope_formats::vendor::intel;
 use rayon::prelude::*;
 
 /// Rows that one thread takes at a time: the stack of a step then stays in its cache.
@@ -13,16 +14,33 @@ pub enum Operator {
     Divide,
     Min,
     Max,
+    /// As in AMD's equations.
+    DivideOrZero,
+    Intel(intel::Operator),
 }
 
 impl Operator {
+    /// The one of the typed language that treats units as it does; `None` if its result has no unit.
+    pub fn like(self) -> Option<Self> {
+        use intel::Operator::*;
+        match self {
+            Self::Intel(UAdd | USub | UMin | FAdd | FSub | FMax) => Some(Self::Add),
+            Self::Intel(UMul | FMul | ShiftLeft) => Some(Self::Multiply),
+            Self::Intel(UDiv | FDiv | ShiftRight) | Self::DivideOrZero => Some(Self::Divide),
+            Self::Intel(_) => None,
+            typed => Some(typed),
+        }
+    }
+
     #[inline]
     fn apply(self, a: f64, b: f64) -> f64 {
         match self {
             Self::Add => a + b,
             Self::Subtract => a - b,
             Self::Multiply => a * b,
-            Self::Divide if b != 0.0 => a / b,
+            Self::Divide | Self::DivideOrZero if b != 0.0 => a / b,
+            Self::DivideOrZero if !a.is_nan() => 0.0,
+            Self::Intel(operator) => operator.apply(a, b),
             Self::Min if !a.is_nan() && !b.is_nan() => a.min(b),
             Self::Max if !a.is_nan() && !b.is_nan() => a.max(b),
             _ => f64::NAN,

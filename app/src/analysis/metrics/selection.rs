@@ -1,0 +1,91 @@
+//! The part of a library that holds for one GPU.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::gpu::Gpu;
+use super::pack::KnownCounter;
+use super::{Definition, Library};
+
+pub const NEEDS_GPU: &str = "it depends on the GPU's generation: name the GPU with --gpu";
+
+pub struct Selection {
+    pub gpu: Gpu,
+    /// In order of preference.
+    pub definitions: Vec<Definition>,
+    pub headlines: Vec<String>,
+    pub constant_units: BTreeMap<String, String>,
+    /// Each with its name, and whether this GPU has it.
+    pub counters: Vec<(String, KnownCounter, bool)>,
+    /// Positions in `counters`, by the keys of their names.
+    keys: HashMap<String, usize>,
+}
+
+impl Selection {
+    pub fn new(gpu: Gpu, library: &Library) -> Self {
+        let (definitions, headlines, constant_units, counters, keys) = Default::default();
+        let mut selection = Self { gpu, definitions, headlines, constant_units, counters, keys };
+        let own = library.packs().iter().find(|(vendor, _)| *vendor == selection.gpu.vendor);
+        // The user's come first, so that they can replace a pack's.
+        for pack in [library.users()].into_iter().chain(own.map(|(_, pack)| pack)) {
+            selection.headlines.extend(pack.headlines.iter().cloned());
+            selection.constant_units.extend(pack.constant.clone());
+            selection.add_metrics(&pack.metric);
+            let mut counters: Vec<_> = pack.counter.iter().collect();
+            counters.sort_by_key(|(_, known)| !selection.gpu.traits.admit(&known.on, &known.not_on));
+            counters.into_iter().for_each(|(name, known)| selection.add_counter(name, known.clone()));
+        }
+        library.foreign().select(&mut selection);
+        selection
+    }
+
+    /// An alternative takes its unit and wording from the first definition of its name. If some are only for other
+    /// GPUs, a definition without a formula says so.
+    pub fn add_metrics(&mut self, metrics: &[Definition]) {
+        let traits = &self.gpu.traits;
+        let applies = |metric: &Definition| traits.admit(&metric.on, &metric.not_on);
+        let (mut first, mut served) = (HashMap::<&str, &Definition>::default(), foldhash::HashSet::default());
+        served.extend(metrics.iter().filter(|metric| applies(metric)).map(|metric| &metric.name));
+        for metric in metrics {
+            let metric = metric.clone().completed_by(first.entry(&metric.name).or_insert(metric));
+            let reason = match (applies(&metric), traits.is_known) {
+                (true, _) => {
+                    self.definitions.push(metric);
+                    continue;
+                }
+                (false, false) => NEEDS_GPU,
+                (false, true) if served.contains(&metric.name) => continue,
+                (false, true) => "this GPU does not count it",
+            };
+            self.definitions.push(metric.impossible(reason));
+        }
+    }
+
+    /// A name that is taken stays with the counter that had it first.
+    pub fn add_counter(&mut self, name: &str, known: KnownCounter) {
+        for spelling in known.aliases.iter().map(String::as_str).chain([name]) {
+            self.keys.entry(self.gpu.vendor.key(spelling)).or_insert(self.counters.len());
+        }
+        let is_offered = self.gpu.traits.admit(&known.on, &known.not_on);
+        self.counters.push((name.into(), known, is_offered));
+    }
+
+    /// The same, but one that is known by `name` already only gains the aliases.
+    pub fn merge_counter(&mut self, name: &str, known: KnownCounter) {
+        let Some(position) = self.identify(name) else { return self.add_counter(name, known) };
+        for alias in &known.aliases {
+            self.keys.entry(self.gpu.vendor.key(alias)).or_insert(position);
+        }
+        self.counters[position].2 |= self.gpu.traits.admit(&known.on, &known.not_on);
+    }
+
+    /// A number that all names of one counter share.
+    pub fn identify(&self, name: &str) -> Option<usize> {
+        self.keys.get(&self.gpu.vendor.key(name)).copied()
+    }
+
+    pub fn counter(&self, name: &str) -> Option<&KnownCounter> {
+        Some(&self.counters[self.identify(name)?].1)
+    }
+}

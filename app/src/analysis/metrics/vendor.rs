@@ -1,0 +1,61 @@
+//! The vendors, and how each one's tools spell a counter.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vendor {
+    Nvidia,
+    Intel,
+    Arm,
+    Amd,
+}
+
+/// The runs of letters and digits, in lower case.
+pub fn words(text: &str) -> Vec<String> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+impl Vendor {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nvidia => "NVIDIA",
+            Self::Intel => "Intel",
+            Self::Arm => "Arm",
+            Self::Amd => "AMD",
+        }
+    }
+
+    /// Going by a company's or a brand's name in `text`.
+    pub fn named_in(text: &str) -> Option<Self> {
+        words(text).iter().find_map(|word| match word.as_str() {
+            "nvidia" => Some(Self::Nvidia),
+            "intel" => Some(Self::Intel),
+            "arm" | "mali" | "immortalis" => Some(Self::Arm),
+            "amd" | "advanced" | "radeon" | "instinct" => Some(Self::Amd),
+            _ => word.starts_with("gfx").then_some(Self::Amd),
+        })
+    }
+
+    /// What the spellings of one name have in common.
+    pub fn key(self, name: &str) -> String {
+        match self {
+            Self::Nvidia => name.into(),
+            Self::Intel => words(name).concat(),
+            // gator puts the product first, as in `ARM_Mali-G77_GPU_ACTIVE`, and labels drift between plural and singular.
+            Self::Arm => {
+                let name =
+                    name.strip_prefix("ARM_Mali-").and_then(|rest| rest.split_once('_')).map_or(name, |(_, rest)| rest);
+                let key = words(name).concat();
+                key.trim_start_matches("mali").trim_end_matches('s').into()
+            }
+            // Letter case matters: LDSBankConflict and LdsBankConflict differ.
+            Self::Amd => name.strip_suffix("_sum").unwrap_or(name).into(),
+        }
+    }
+
+    /// What to do about counters that a run lacks.
+    pub fn remedy(self, counters: &str) -> String {
+        match self {
+            Self::Intel => format!("it needs {counters}: record a metric set that has it, and add --definitions"),
+            _ => format!("record with --counters {counters}"),
+        }
+    }
+}
