@@ -3,8 +3,10 @@
 use std::io::ErrorKind;
 
 use crate::demo::opencl;
-use crate::recorder::{cycles_are_steady, has_opencl_platform, loader_advice};
-use crate::sampler::{nvidia, perf};
+use crate::recorder::{cycles_are_steady, has_opencl_platform, loader_advice, rocprof};
+use crate::sampler::{amd, intel, mali, nvidia, perf};
+
+const UNVERIFIED: &str = "not yet verified on hardware";
 
 /// Whether something can be captured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +49,9 @@ pub fn checks() -> Vec<Check> {
         check("OpenCL", opencl_health()),
         check("Host counters", (Health::Ready, "CPU use, resident memory and page faults")),
         check("CPU cycles", perf_health()),
+        check("Intel counters", intel_health()),
+        check("Mali counters", mali_health()),
+        check("AMD counters", amd_health()),
     ];
     let models: Vec<String> = nvidia::devices().into_iter().map(|device| device.name).collect();
     if models.is_empty() {
@@ -87,6 +92,38 @@ fn opencl_health() -> (Health, String) {
             (names, true) => (Health::Ready, names.join(", ")),
             (_, false) => (Health::Blocked, format!("the default libOpenCL.so.1 has no layers: {}", loader_advice())),
         },
+    }
+}
+
+fn intel_health() -> (Health, String) {
+    let probe =
+        |card| (intel::probe(&card), intel::platform(&card).map_or("GPU", |platform| platform.name), card.driver);
+    match intel::cards().into_iter().map(probe).max_by_key(|(outcome, ..)| outcome.is_ok()) {
+        None => (Health::Absent, "no GPU under i915 or xe".into()),
+        Some((Ok(needs), name, driver)) => {
+            (Health::Ready, format!("the OA unit of {name}, through {driver} ({UNVERIFIED}); {needs}"))
+        }
+        Some((Err(reason), ..)) => (Health::Blocked, format!("only engine time ({UNVERIFIED}), as {reason}")),
+    }
+}
+
+fn mali_health() -> (Health, String) {
+    match mali::find().map(|found| found.probe()) {
+        None => (Health::Absent, "no GPU under kbase, panfrost or panthor".into()),
+        Some(Ok(found)) => (Health::Ready, format!("{found} ({UNVERIFIED})")),
+        Some(Err(reason)) => (Health::Blocked, format!("{reason} ({UNVERIFIED})")),
+    }
+}
+
+fn amd_health() -> (Health, String) {
+    let always = format!("load, power and clocks ({UNVERIFIED})");
+    match (rocprof::find(), amd::check_compute_access()) {
+        _ if amd::cards().is_empty() => (Health::Absent, "no GPU under amdgpu".into()),
+        (Some(tool), Ok(())) => {
+            (Health::Ready, format!("{always}; with --rocprof, each kernel's counters through {}", tool.display()))
+        }
+        (None, _) => (Health::Blocked, format!("only {always}, as {}", rocprof::MISSING)),
+        (_, Err(reason)) => (Health::Blocked, format!("only {always}, as {reason}")),
     }
 }
 

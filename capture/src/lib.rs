@@ -23,6 +23,9 @@ pub use doctor::{Check, Health, checks};
 pub use error::{Error, Result};
 pub use journal::folder::{has_journal, recover};
 pub use recorder::{Options, Outcome, Recording};
+#[doc(hidden)]
+pub use sampler::intel::oa_recorder;
+pub use sampler::vendors::local_gpu;
 pub use sampler::{Offer, offered_counters, planned_counters};
 
 /// The C header, `kernscope.h`.

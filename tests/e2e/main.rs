@@ -11,3 +11,4 @@ mod nvidia;
 mod opencl;
 mod summary;
 mod support;
+mod vendors;

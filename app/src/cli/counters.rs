@@ -41,7 +41,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         (Some(chip), Some(names)) => {
             as_run(kernscope_capture::planned_counters(chip, (!names.is_empty()).then_some(names))?, &args.metrics)?
         }
-        (None, _) if args.metrics.gpu.is_some() => catalogue(&args.metrics.library()?)?,
+        (None, _) if args.metrics.gpu.is_some() => catalogue(&args.metrics.library()?, Vec::new())?,
+        (None, _) if let Some(gpu) = kernscope_capture::local_gpu() => {
+            let mut library = args.metrics.library()?;
+            library.gpu = Some(gpu);
+            catalogue(&library, kernscope_capture::offered_counters(None)?)?
+        }
         (chip, _) => as_run(kernscope_capture::offered_counters(chip.as_deref())?, &args.metrics)?,
     };
     let mut table = quantities_table(&run);
@@ -54,10 +59,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// An empty run with the counters of the GPU that is named.
-fn catalogue(library: &Library) -> Result<Run> {
-    let Catalogue { trace, sets } = Catalogue::new(library)?;
-    if let [shown, others @ ..] = &sets[..] {
+/// An empty run with the counters of the GPU that is named, and `others`.
+fn catalogue(library: &Library, others: Vec<Offer>) -> Result<Run> {
+    let Catalogue { trace, sets } = Catalogue::new(library, others.into_iter().map(as_counter))?;
+    if let [shown, others @ ..] = &sets[..]
+        && !others.is_empty()
+    {
         let message =
             format!("this is the set {shown}; to see another, add its name to the GPU's: {}", others.join(", "));
         console::say("kernscope", &message);
@@ -76,14 +83,16 @@ fn add_values(run: &Run, table: &mut Table) -> Result<()> {
     Ok(())
 }
 
+fn as_counter(offer: Offer) -> Counter {
+    let mut counter = Counter::new(offer.name, offer.meaning).with_unit(offer.unit);
+    (counter.group, counter.description) = (offer.group, offer.description);
+    counter
+}
+
 /// An empty run with these counters, to see which metrics they allow.
 fn as_run(offers: Vec<Offer>, metrics: &Metrics) -> Result<Run> {
     let mut builder = Builder::temporary()?;
-    for offer in offers {
-        let mut counter = Counter::new(offer.name, offer.meaning).with_unit(offer.unit);
-        (counter.group, counter.description) = (offer.group, offer.description);
-        builder.counter(counter);
-    }
+    offers.into_iter().for_each(|offer| _ = builder.counter(as_counter(offer)));
     Ok(Run::new(String::new(), builder.finish()?, &metrics.library()?)?)
 }
 

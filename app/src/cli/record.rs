@@ -22,7 +22,7 @@ pub struct Args {
     /// The trace to write
     #[arg(short, long, value_name = "RUN.kscope", default_value = "run.kscope")]
     output: PathBuf,
-    /// Hardware counters in place of the default set, or `none`; `kernscope counters` lists them
+    /// Hardware counters in place of the default set, or `none`; `kernscope counters` lists them. For Intel, a metric set
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     counters: Option<Vec<String>>,
     /// The time between hardware samples, from 2us to 100ms
@@ -37,6 +37,12 @@ pub struct Args {
     /// Preload this OpenCL loader, where the program's own has no layers; `kernscope doctor` says when
     #[arg(long, value_name = "LIBRARY")]
     opencl_loader: Option<PathBuf>,
+    /// A folder of Intel's or Arm's definition files; Intel's are needed to program its hardware
+    #[arg(long, value_name = "DIR")]
+    definitions: Vec<PathBuf>,
+    /// Run the program under AMD's rocprofv3, for its kernels and their counters; kernels then run one at a time
+    #[arg(long)]
+    rocprof: bool,
     /// Open the trace in the window afterwards
     #[arg(long)]
     open: bool,
@@ -65,11 +71,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         .map(|names| names.iter().map(|name| name.trim().to_owned()).filter(|name| name != "none").collect());
     (options.period, options.delay, options.duration) = (args.period, args.delay, args.duration);
     options.opencl_loader.clone_from(&args.opencl_loader);
+    (options.definitions, options.rocprof) = (args.definitions.clone(), args.rocprof);
     let Outcome { status, trace, .. } = capture(&options)?;
     console::say("kernscope", &format!("wrote {}: {}", args.output.display(), summary(&trace)));
     if args.open {
         let open = || {
-            let library = Library::standard()?;
+            let mut library = Library::standard()?;
+            library.set_definitions(&args.definitions)?;
             let run = Run::new(crate::load::title(std::slice::from_ref(&args.output)), trace, &library)?;
             window::show(library, Some(run), &[])
         };

@@ -2,6 +2,7 @@
 
 mod injection;
 mod program;
+pub(crate) mod rocprof;
 mod signals;
 
 use std::ffi::OsString;
@@ -14,10 +15,12 @@ use kernscope_formats::{Builder, Progress, Trace, Warning};
 use self::injection::Injection;
 pub(crate) use self::injection::{cycles_are_steady, has_opencl_platform, loader_advice};
 use self::program::Program;
+use self::rocprof::Rocprof;
 use crate::collector::clock;
 use crate::collector::file::Journal;
 use crate::journal::folder::Folder;
 use crate::journal::layout::about;
+use crate::sampler::vendors::{Choice, Vendor};
 use crate::sampler::{self, Samplers, Sink};
 use crate::{Error, Result};
 
@@ -42,6 +45,10 @@ pub struct Options {
     pub duration: Option<Duration>,
     /// An OpenCL loader to preload, for a program whose own has no layers, as the CUDA toolkit's has none.
     pub opencl_loader: Option<PathBuf>,
+    /// Folders of the vendors' definition files. Intel's are needed to program its hardware.
+    pub definitions: Vec<PathBuf>,
+    /// Runs the program under AMD's `rocprofv3`, for its kernels and their counters. Naming AMD's counters does too.
+    pub rocprof: bool,
 }
 
 impl Options {
@@ -55,6 +62,8 @@ impl Options {
             delay: Duration::ZERO,
             duration: None,
             opencl_loader: None,
+            definitions: Vec::new(),
+            rocprof: false,
         }
     }
 }
@@ -78,6 +87,7 @@ pub struct Recording {
     samplers: Samplers,
     sink: Sink,
     notes: Vec<Warning>,
+    rocprof: Option<Rocprof>,
     _injection: Injection,
 }
 
@@ -100,15 +110,19 @@ impl Recording {
         let steady = cycles_are_steady();
         clock::use_cycles(steady);
         let sink = Sink::new(Journal::create(folder.path()).map_err(Error::io("write in", folder.path()))?);
+        let choice = Choice::new(options)?;
+        let wants_rocprof = options.rocprof || choice.named == Some(Vendor::Amd);
+        let rocprof = wants_rocprof.then(|| Rocprof::prepare(&choice.options_for(Vendor::Amd), output)).transpose()?;
+        let words = rocprof.as_ref().map_or_else(|| options.command.clone(), |tool| tool.around(&options.command));
         let (name, arguments) =
-            options.command.split_first().map_or((OsString::new(), &[][..]), |(name, rest)| (name.clone(), rest));
+            words.split_first().map_or((OsString::new(), &[][..]), |(name, rest)| (name.clone(), rest));
         let mut command = Command::new(&name);
         command.args(arguments);
 
         let cupti = sampler::nvidia::find_cupti(Some(&name));
         let injection = Injection::prepare(folder.path(), steady, cupti.first().map(PathBuf::as_path), &mut command)?;
         options.opencl_loader.iter().try_for_each(|loader| injection::preload(loader, &mut command))?;
-        let (samplers, notes) = Samplers::prepare(options, &cupti, &sink)?;
+        let (samplers, notes) = Samplers::prepare(&choice, &cupti, &sink)?;
         let words: Vec<_> = options.command.iter().map(|word| word.to_string_lossy()).collect();
         sink.fact(about::RUN, 0, "command", &words.join(" "));
         sink.fact(about::RUN, 0, "silence_reason", &injection::silence_reason());
@@ -116,7 +130,7 @@ impl Recording {
         let program = Program::spawn(&mut command).map_err(|cause| Error::Launch { program: name.into(), cause })?;
         sink.fact(about::RUN, 0, "pid", &program.id().to_string());
         samplers.program_started(program.id());
-        Ok(Self { folder, output: output.to_owned(), program, samplers, sink, notes, _injection: injection })
+        Ok(Self { folder, output: output.to_owned(), program, samplers, sink, notes, rocprof, _injection: injection })
     }
 
     /// What the user should know now and not only after the run, such as counters that were refused.
@@ -141,7 +155,13 @@ impl Recording {
         self.samplers.stop();
         let status = self.program.reap().map_err(Error::io("wait for the program of", &self.output))?;
         self.sink.fact(about::RUN, 0, "exit", &status.to_string());
+        let measured = self.rocprof.take().and_then(|tool| tool.collect(&self.sink, progress));
         let builder = Builder::create(&self.output).map_err(|cause| self.folder.not_saved(cause))?;
-        Ok(Outcome { status, trace: self.folder.save(builder, None, progress)? })
+        let trace = self.folder.save(builder, None, progress)?;
+        let trace = match measured {
+            Some(measured) => measured.join(trace, &self.output, progress)?,
+            None => trace,
+        };
+        Ok(Outcome { status, trace })
     }
 }

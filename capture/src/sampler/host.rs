@@ -124,7 +124,7 @@ fn numbered_entries(folder: &str) -> impl Iterator<Item = u32> + use<> {
 }
 
 /// `root` and every process under it.
-fn descendants(root: u32) -> Vec<u32> {
+pub fn descendants(root: u32) -> Vec<u32> {
     // Without the kernel's lists of children, every process must be asked for its parent.
     let parents: Option<Vec<(u32, u64)>> = (!fs::exists("/proc/thread-self/children").unwrap_or(false))
         .then(|| numbered_entries("/proc").filter_map(|pid| Some((pid, *stat(pid)?.get(1)?))).collect());

@@ -1,9 +1,19 @@
 //! Counters that the recorder reads from outside the program. Each source runs on a thread of its own.
 
+pub mod amd;
+mod card;
+mod fdinfo;
+mod gpu;
 mod host;
+pub mod intel;
+pub mod mali;
+mod node;
 pub mod nvidia;
+mod opencl;
 pub mod perf;
 mod sink;
+mod stream;
+pub mod vendors;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -13,6 +23,7 @@ use std::time::{Duration, Instant};
 use kernscope_formats::{Meaning, Warning};
 
 pub use self::sink::{CounterNumber, Sink};
+use self::vendors::{Choice, Vendor};
 use crate::collector::file::Journal;
 use crate::{Error, Options, Result};
 
@@ -116,8 +127,11 @@ pub struct Samplers {
 impl Samplers {
     /// Gets every source ready. It must be called on the thread that starts the program, which inherits perf's
     /// counters from it. Also returns what was refused.
-    pub fn prepare(options: &Options, cupti: &[PathBuf], sink: &Sink) -> Result<(Self, Vec<Warning>)> {
-        let (mut samplers, notes) = Self::sources(options, cupti, sink)?;
+    pub fn prepare(choice: &Choice<'_>, cupti: &[PathBuf], sink: &Sink) -> Result<(Self, Vec<Warning>)> {
+        let (mut samplers, mut notes) = Self::sources(&choice.options_for(Vendor::Nvidia), cupti, sink)?;
+        let (others, refused) = choice.prepare(sink)?;
+        samplers.extend(others);
+        notes.extend(refused);
         notes.iter().for_each(|note| sink.problem(&note.code, note.count, &note.message));
         samplers.extend(perf::Perf::open().map(|perf| Box::new(perf) as Box<dyn Sampler>));
         Ok((Self::spawn(samplers, sink), notes))

@@ -44,8 +44,13 @@ impl Sink {
     /// Returns the device's number.
     pub fn device(&self, identity: &str, vendor: &str, model: &str) -> u32 {
         let number = process::next_number();
-        self.writer.write_with(&[identity, vendor, model].map(str::as_bytes), Subject::named(number), DefineDevice {});
+        self.define_device(number, identity, vendor, model);
         number
+    }
+
+    /// Its counters and facts may be written before this.
+    pub fn define_device(&self, number: u32, identity: &str, vendor: &str, model: &str) {
+        self.writer.write_with(&[identity, vendor, model].map(str::as_bytes), Subject::named(number), DefineDevice {});
     }
 
     pub fn counter(&self, offer: &Offer, device: Option<u32>) -> CounterNumber {

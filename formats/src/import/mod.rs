@@ -93,7 +93,7 @@ fn load_parts(files: &[Listed], options: &Options) -> Result<Trace> {
     }
     let tables: Vec<&Input<'_>> = rocm.iter().map(|(_, input)| input).collect();
     for bundle in amd::bundles(&tables) {
-        keep(rocm[bundle.first].0, bundle.read(&unsaved))?;
+        keep(rocm[bundle.main].0, bundle.read(&unsaved))?;
     }
     // A broken trace says more than a stray note does.
     failures.sort_by_key(|error| matches!(error, Error::Unsupported { .. }));

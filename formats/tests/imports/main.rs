@@ -11,6 +11,7 @@ mod names;
 mod ncu;
 mod nsys;
 mod tables;
+mod vendors;
 
 use std::io::Write;
 

@@ -58,6 +58,18 @@ fn single_files() {
 }
 
 #[test]
+fn vendors_files() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let names = "77_kernel_trace.csv 77_hip_api_trace.csv 78_counter_collection.csv rocprof.csv rocprofv3.json rocpd.sql \
+        renderdoc.csv codexl.csv streamline.csv oneprof.txt unitrace.txt unitrace-metrics.csv intel_gpu_top.json skylake.record";
+    for name in names.split_whitespace() {
+        let (sample, keeps_length) = (vendors::fixture(name), name.ends_with(".sql"));
+        let loaded = (0..200).filter(|_| check(&[("mutant", mutated(&sample, &mut random, keeps_length))])).count();
+        assert!(loaded > 0, "no mutant of {name} loaded");
+    }
+}
+
+#[test]
 fn merged_files() {
     let mut random = fastrand::Rng::with_seed(2);
     let samples = [SPANS, COUNTS, SMI_LOG, NCU_RAW, NCU_DETAILS];

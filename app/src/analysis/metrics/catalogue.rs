@@ -18,8 +18,8 @@ pub struct Catalogue {
 }
 
 impl Catalogue {
-    /// For the GPU that `library` names.
-    pub fn new(library: &Library) -> Result<Self> {
+    /// For the GPU that `library` names. `others` are added to its counters.
+    pub fn new(library: &Library, others: impl Iterator<Item = Counter>) -> Result<Self> {
         let selection = Selection::new(Gpu::of(&Builder::temporary()?.finish()?, library)?, library);
         let (Gpu { vendor, traits, constants, .. }, foreign) = (&selection.gpu, library.foreign());
         let mut device = Device::new(vendor.name(), "");
@@ -53,6 +53,7 @@ impl Catalogue {
             counter.device = Some(device);
             builder.counter(counter);
         }
+        others.for_each(|counter| _ = builder.counter(counter));
         Ok(Self { trace: builder.finish()?, sets })
     }
 }

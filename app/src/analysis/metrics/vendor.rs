@@ -43,8 +43,11 @@ impl Vendor {
             Self::Arm => {
                 let name =
                     name.strip_prefix("ARM_Mali-").and_then(|rest| rest.split_once('_')).map_or(name, |(_, rest)| rest);
-                let key = words(name).concat();
-                key.trim_start_matches("mali").trim_end_matches('s').into()
+                let name = name.strip_prefix("Mali ").unwrap_or(name);
+                // The hardware's COMPUTE_TASKS is not the counter that Perfetto calls "Compute tasks".
+                let is_hardware = name.contains('_') && !name.contains([' ', ':']);
+                let key = words(name).join(if is_hardware { "_" } else { "" });
+                key.trim_start_matches("mali").trim_start_matches('_').trim_end_matches('s').into()
             }
             // Letter case matters: LDSBankConflict and LdsBankConflict differ.
             Self::Amd => name.strip_suffix("_sum").unwrap_or(name).into(),

@@ -14,8 +14,8 @@ const ENDINGS: [&str; 4] = ["kernel_trace", "memory_copy_trace", "counter_collec
 
 /// Tables that are read into one part of a run.
 pub(in crate::import) struct Bundle<'a> {
-    /// The position of its first table among those given.
-    pub first: usize,
+    /// The position, among those given, of the table that it is named for.
+    pub main: usize,
     events: Vec<&'a Input<'a>>,
     devices: Option<&'a Input<'a>>,
 }
@@ -36,7 +36,7 @@ pub(in crate::import) fn bundles<'a>(tables: &[&'a Input<'a>]) -> Vec<Bundle<'a>
     let is = |input: &Input<'_>, table| input.format == Format::RocmTable(table);
     let described: Vec<&Input<'_>> = tables.iter().copied().filter(|input| is(input, Table::Devices)).collect();
     let mut bundles: Vec<Bundle<'_>> = Vec::new();
-    for (first, &input) in tables.iter().enumerate().filter(|(_, input)| !is(input, Table::Devices)) {
+    for (position, &input) in tables.iter().enumerate().filter(|(_, input)| !is(input, Table::Devices)) {
         let own = prefix(input.path);
         let takes_it = |bundle: &&mut Bundle<'_>| {
             let clashes = |other: &&Input<'_>| {
@@ -46,9 +46,12 @@ pub(in crate::import) fn bundles<'a>(tables: &[&'a Input<'a>]) -> Vec<Bundle<'a>
         };
         let nearness = |other: &&Input<'_>| (prefix(other.path) == own, other.path.parent() == input.path.parent());
         match bundles.iter_mut().find(takes_it) {
-            Some(bundle) => bundle.events.push(input),
+            Some(bundle) => {
+                bundle.main = if is(input, Table::Kernels) { position } else { bundle.main };
+                bundle.events.push(input);
+            }
             None => bundles.push(Bundle {
-                first,
+                main: position,
                 events: vec![input],
                 devices: described.iter().copied().max_by_key(nearness),
             }),
@@ -59,7 +62,7 @@ pub(in crate::import) fn bundles<'a>(tables: &[&'a Input<'a>]) -> Vec<Bundle<'a>
 
 impl<'a> Bundle<'a> {
     pub fn alone(input: &'a Input<'a>) -> Self {
-        Self { first: 0, events: vec![input], devices: None }
+        Self { main: 0, events: vec![input], devices: None }
     }
 
     pub fn read(&self, options: &Options) -> Result<Trace> {

@@ -6,6 +6,7 @@ use super::schema::{GpuCounterDescriptor, GpuCounterEvent, GpuCounterSpec, Inter
 use super::sequence::{State, text};
 use super::sink::{LazyCounter, Sink};
 use super::units;
+use crate::import::text::names_bucket;
 use crate::*;
 
 const LOOKS_FORWARD: u64 = 2;
@@ -146,5 +147,6 @@ pub(in crate::import) fn meaning(name: &str, unit: &str) -> Meaning {
     let is_state = matches!(unit, "Hz" | "W" | "V" | "A" | "°C" | "°F" | "K");
     let mut words = name.split(|letter: char| !letter.is_alphanumeric());
     let says_so = words.any(|word| NOT_COUNTED.split(' ').any(|listed| listed.eq_ignore_ascii_case(word)));
-    if is_rate || is_state || says_so { Meaning::Mean } else { Meaning::Count }
+    let is_bucket = names_bucket(name) && !unit.contains(['%', '/']);
+    if !is_bucket && (is_rate || is_state || says_so) { Meaning::Mean } else { Meaning::Count }
 }

@@ -43,7 +43,12 @@ impl Heading {
             self.is_nvidia_metric() && [".sum", ".avg", ".min", ".max"].iter().any(|end| name.ends_with(end));
         self.unit.clone().unwrap_or_else(|| {
             Unit::parse(match name {
-                _ if name.ends_with('%') || name.ends_with(".pct") || name.contains(".pct_of_") => "%",
+                _ if (name.ends_with('%') && !names_bucket(&name))
+                    || name.ends_with(".pct")
+                    || name.contains(".pct_of_") =>
+                {
+                    "%"
+                }
                 _ if is_total && name.contains("_bytes") => "B",
                 _ if is_total && name.contains("_cycles") => "cycle",
                 _ if is_total && name.contains("__time_") => "ns",
@@ -62,4 +67,11 @@ pub(in crate::import) fn squash(text: &str) -> String {
 /// The first column with one of the squashed `keys`, which are in order of preference.
 pub(in crate::import) fn column_of(headings: &[Heading], keys: &[&str]) -> Option<usize> {
     keys.iter().find_map(|key| headings.iter().position(|heading| heading.key == *key))
+}
+
+/// Whether a name has the bounds of a histogram's bucket, such as `0-25%` or `0-127 cycles`. Its values are counts.
+pub(in crate::import) fn names_bucket(name: &str) -> bool {
+    let is_range = |(low, high): (&str, &str)| [low, high].iter().all(|bound| bound.parse::<u32>().is_ok());
+    let has_unit = name.ends_with(" cycles") || (name.contains('%') && !name.contains(" %"));
+    has_unit && name.split([' ', ':']).filter_map(|word| word.trim_end_matches('%').split_once('-')).any(is_range)
 }

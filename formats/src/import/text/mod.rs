@@ -13,7 +13,7 @@ pub(super) use date::{DateError, DayOrder, parse_date};
 pub(super) use decimal::Decimal;
 pub(super) use encoding::Utf16;
 pub(super) use header::Header;
-pub(super) use heading::{Heading, column_of, squash};
+pub(super) use heading::{Heading, column_of, names_bucket, squash};
 pub(super) use rows::Row;
 pub(super) use sheet::{Cell, Sheet};
 pub(super) use unit::Unit;

@@ -4,7 +4,6 @@ use kernscope_formats::vendor::TextFile;
 use kernscope_formats::vendor::intel::Operator as Comparison;
 
 use super::{definition, group, unit};
-use crate::analysis::metrics::Definition;
 use crate::analysis::metrics::pack::{KnownCounter, Pack};
 use crate::analysis::metrics::parse::Term;
 use crate::analysis::metrics::program::Operator;
@@ -38,9 +37,7 @@ pub fn read(file: &TextFile) -> Pack {
         let (heading, description) = entry.description.trim_start_matches('#').split_once('#').unwrap_or_default();
         let (unit, group, description) = (unit(entry.usage), group(heading).to_owned(), description.to_owned());
         let known = KnownCounter { unit, group, description, on: on.clone(), ..KnownCounter::default() };
-        let KnownCounter { unit, group, description, on, .. } = known.clone();
-        let metric = definition(entry.name, entry.equation, Machine::run(&entry));
-        pack.metric.push(Definition { unit, group, description, on, ..metric });
+        pack.metric.push(definition(entry.name, &known, entry.equation, Machine::run(&entry)));
         pack.counter.insert(entry.name.into(), known);
     }
     pack

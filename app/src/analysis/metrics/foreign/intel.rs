@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use kernscope_formats::vendor::intel::{self, MetricSet, SetCounter, Token};
 
 use super::{Foreign, definition, group, unit};
-use crate::analysis::metrics::Definition;
+use crate::analysis::metrics::pack::KnownCounter;
 use crate::analysis::metrics::parse::Term;
 use crate::analysis::metrics::program::Operator;
 use crate::analysis::metrics::selection::Selection;
@@ -18,12 +18,13 @@ pub fn select(foreign: &Foreign, selection: &mut Selection) {
     };
     for counter in &set.counters {
         let terms = terms(counter, set, &gpu.constants, selection);
-        let metric = Definition {
+        let known = KnownCounter {
             unit: if counter.unit == "gbps" { "B/s".into() } else { unit(&counter.unit) },
             group: group(&counter.group).into(),
             description: counter.description.clone(),
-            ..definition(&counter.name, &counter.equation, terms)
+            ..KnownCounter::default()
         };
+        let metric = definition(&counter.name, &known, &counter.equation, terms);
         selection.definitions.push(match intel::holds(&counter.availability, &gpu.constants) {
             Some(false) => metric.impossible("this GPU lacks the unit, or only a query can count it"),
             _ => metric,

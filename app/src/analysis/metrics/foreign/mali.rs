@@ -3,7 +3,6 @@
 use kernscope_formats::vendor::mali::{self, Entry, Specification};
 
 use super::{definition, group, unit};
-use crate::analysis::metrics::Definition;
 use crate::analysis::metrics::pack::KnownCounter;
 use crate::analysis::metrics::parse::{Term, parse};
 use crate::analysis::metrics::selection::{NEEDS_GPU, Selection};
@@ -23,15 +22,16 @@ pub fn select(specification: &Specification, selection: &mut Selection) {
         let source = entry.sources.iter().find(|name| slots.iter().any(|slot| slot.name == **name));
         let mut aliases =
             vec![entry.name.clone(), entry.human_name.clone(), format!("{}:{}", entry.group, entry.series)];
-        aliases.extend(entry.sources.iter().filter(|_| source.is_none()).cloned());
+        aliases.extend(entry.sources.iter().filter(|name| source.is_none_or(|source| source == *name)).cloned());
         let (unit, group, description) = (unit(&entry.unit), heading(entry), entry.description.clone());
         let known = KnownCounter { unit, group, description, aliases, ..KnownCounter::default() };
-        selection.merge_counter(source.or(entry.sources.first()).unwrap_or(&entry.name), known.clone());
+        // The pack may know it by another generation's name in the hardware.
+        let name = source.or(entry.sources.first()).filter(|_| selection.identify(&entry.name).is_none());
+        selection.merge_counter(name.unwrap_or(&entry.name), known.clone());
         if entry.equation.is_empty() {
             continue;
         }
-        let KnownCounter { unit, group, description, .. } = known;
-        let metric = Definition { unit, group, description, ..definition(&entry.name, &entry.equation, terms(entry)) };
+        let metric = definition(&entry.name, &known, &entry.equation, terms(entry));
         let is_doubtful =
             !traits.is_known && all.iter().any(|other| other.name == entry.name && other.equation != entry.equation);
         selection.definitions.push(if is_doubtful { metric.impossible(NEEDS_GPU) } else { metric });

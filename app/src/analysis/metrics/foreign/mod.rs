@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use kernscope_formats::vendor::Definitions;
 use kernscope_formats::vendor::intel::MetricSet;
 
-use super::pack::{Pack, Traits};
+use super::pack::{KnownCounter, Pack, Traits};
 use super::parse::Term;
 use super::selection::Selection;
 use super::vendor::{Vendor, words};
@@ -59,10 +59,12 @@ fn select_amd(pack: &Pack, selection: &mut Selection) {
     selection.definitions.extend(metrics);
 }
 
-/// `formula` is shown as the vendor wrote it, and `terms` are what is computed.
-fn definition(name: &str, formula: &str, terms: Result<Vec<Term>, String>) -> Definition {
+/// A metric that is described as `known` is. `formula` is shown as the vendor wrote it, and `terms` are computed.
+fn definition(name: &str, known: &KnownCounter, formula: &str, terms: Result<Vec<Term>, String>) -> Definition {
+    let KnownCounter { unit, group, description, on, .. } = known.clone();
+    let (name, formula) = (name.into(), formula.into());
     let metric =
-        Definition { name: name.into(), formula: formula.into(), origin: Origin::Vendor, ..Definition::default() };
+        Definition { name, formula, unit, group, description, on, origin: Origin::Vendor, ..Definition::default() };
     match terms {
         Ok(terms) => Definition { terms: Some(terms.into()), ..metric },
         Err(fault) => metric.impossible(&format!("its equation cannot be read: {fault}")),

@@ -54,21 +54,22 @@ pub fn read(file: &TextFile) -> Result<Pack, MetricError> {
         let description = description.unwrap_or_default();
         let (unit, group) = (unit(&name, &description).to_owned(), group(&name).to_owned());
         // An empty list would stand for every GPU.
-        let mut on = vec!["none".to_owned()];
+        let mut known = KnownCounter { unit, group, description, on: vec!["none".into()], ..KnownCounter::default() };
         for Variant { architectures, expression } in definitions {
-            let Some(expression) = expression else {
-                on.extend(architectures);
-                continue;
-            };
             // A counter's sum is the counter itself here.
-            if name.strip_suffix("_sum").is_none_or(|bare| expression.replace(' ', "") != format!("reduce({bare},sum)"))
-            {
-                let (unit, group, description) = (unit.clone(), group.clone(), description.clone());
-                let metric = definition(&name, &expression, terms(&name, &expression));
-                pack.metric.push(Definition { unit, group, description, on: architectures, ..metric });
+            let is_sum = |text: &str| {
+                name.strip_suffix("_sum").is_some_and(|bare| text.replace(' ', "") == format!("reduce({bare},sum)"))
+            };
+            match expression {
+                None => known.on.extend(architectures),
+                Some(expression) if is_sum(&expression) => {}
+                Some(expression) => {
+                    let metric = definition(&name, &known, &expression, terms(&name, &expression));
+                    pack.metric.push(Definition { on: architectures, ..metric });
+                }
             }
         }
-        pack.counter.insert(name, KnownCounter { unit, group, description, on, ..KnownCounter::default() });
+        pack.counter.insert(name, known);
     }
     Ok(pack)
 }
