@@ -43,9 +43,10 @@ impl Sampler for Arc<Gpu> {
         if run.started().is_none() {
             return;
         }
-        while !self.is_used.load(Relaxed) && run.pause(CHECK_EVERY) {}
-        if !self.is_used.load(Relaxed) {
-            return;
+        while !self.is_used.load(Relaxed) {
+            if !run.pause(CHECK_EVERY) && !self.is_used.load(Relaxed) {
+                return;
+            }
         }
         let Device { vendor, model, constants, properties, .. } = &self.device;
         let address = properties.get(PCI_ADDRESS);
