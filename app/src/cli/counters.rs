@@ -51,6 +51,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     };
     let mut table = quantities_table(&run);
     if !args.inputs.is_empty() {
+        console::warn(run.trace.warnings());
         add_values(&run, &mut table)?;
     }
     console::print(

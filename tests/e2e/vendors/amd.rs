@@ -130,6 +130,10 @@ fn fetch_size_is_in_bytes_from_both_of_gpu_perf_apis_tools_and_hiz_is_a_ratio_of
     let report = here.json(&["report", "renderdoc.csv"]);
     let names = ["memory.read_bytes", "depth.hiz_quads_culled", "texture.busy"];
     assert_eq!(names.map(|name| overall(&report, name)), [3072.0, 22.5, 50.0]);
+    here.write("edited.csv", "EID,FetchSize (bytes)\n12,2048\n15,about 1024\n");
+    let listed = here.run(&["counters", "edited.csv"]).ok();
+    assert!(listed.err.contains("about 1024"), "{}", listed.err);
+    assert!(listed.out.contains("it needs ZUnitStalled, which only graphics tools collect"));
 
     let header = "#ProfileFileVersion=3.2\n#API=OpenCL\nMethod , ExecutionOrder , GlobalWorkSize , WorkGroupSize , Time , FetchSize , VALUBusy";
     here.write(

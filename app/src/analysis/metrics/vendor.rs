@@ -8,6 +8,9 @@ pub enum Vendor {
     Amd,
 }
 
+/// How the names of GPUPerfAPI's graphics counters start. ROCm has none of them.
+const AMD_GRAPHICS: [&str; 8] = ["HiZ", "PreZ", "PostZ", "DepthStencil", "ZUnit", "DBMem", "CBMem", "TexUnit"];
+
 /// The runs of letters and digits, in lower case.
 pub fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
@@ -58,6 +61,9 @@ impl Vendor {
     pub fn remedy(self, counters: &str) -> String {
         match self {
             Self::Intel => format!("it needs {counters}: record a metric set that has it, and add --definitions"),
+            Self::Amd if AMD_GRAPHICS.iter().any(|start| counters.starts_with(start)) => {
+                format!("it needs {counters}, which only graphics tools collect: open RenderDoc's export of counters")
+            }
             _ => format!("record with --counters {counters}"),
         }
     }
