@@ -104,7 +104,8 @@ fn what_the_user_must_supply_is_said_and_the_program_still_runs() {
     assert_eq!(machine.log(), "period 128 ticks\nenabled\ndisabled\n");
     let report = machine.report();
     assert_planned(|name| overall(&report, name));
-    assert!(report["overall"]["core.active"]["coverage"].as_f64() < Some(0.9));
+    let sampled_seconds = overall(&report, "gpu.cycles") / overall(&report, "gpu.clock");
+    assert!(sampled_seconds < 0.3, "{sampled_seconds} s were sampled");
 }
 
 #[test]
