@@ -185,6 +185,17 @@ pub fn source(name: &str) -> String {
     format!("{ROOT}/tests/programs/{name}")
 }
 
+/// A file that `cargo test --workspace` builds beside the tests.
+pub fn built(path: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_BIN_EXE_kernscope")).with_file_name(path);
+    assert!(path.exists(), "{} is missing: `tests/run` builds it", path.display());
+    path
+}
+
+pub fn example(name: &str) -> String {
+    built(&format!("examples/{name}")).display().to_string()
+}
+
 pub fn recording(name: &str) -> String {
     format!("{ROOT}/assets/recordings/{name}.kscope")
 }

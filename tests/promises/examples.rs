@@ -4,10 +4,6 @@ use serde_json::json;
 
 use crate::*;
 
-fn example(name: &str) -> String {
-    built(&format!("examples/{name}")).display().to_string()
-}
-
 #[test]
 fn guards_and_the_tracing_layer_mark_a_rust_program() {
     let here = Scratch::new();

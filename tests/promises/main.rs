@@ -18,13 +18,6 @@ use self::support::*;
 
 const KERNSCOPE: &str = env!("CARGO_BIN_EXE_kernscope");
 
-/// A file that `cargo test --workspace` builds beside the tests.
-fn built(path: &str) -> PathBuf {
-    let path = Path::new(KERNSCOPE).parent().unwrap().join(path);
-    assert!(path.exists(), "{} is missing: `tests/run` builds it", path.display());
-    path
-}
-
 /// A folder with `tests/programs/trials.c` built in it, as `./trials` and as a library.
 fn with_trials() -> Scratch {
     let here = Scratch::new();

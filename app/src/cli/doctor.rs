@@ -10,6 +10,7 @@ use crate::text::table::{Cell, Format, Heading, Table};
 
 /// Show what can be captured here, and the fix for what cannot
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  kernscope doctor --format md")]
 pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
+
 /// The result of a call on a [`Session`](super::Session).
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -13,12 +15,14 @@ pub enum Error {
     #[error("{0}")]
     OutOfOrder(&'static str),
     /// This machine has no such counter.
-    #[error("there is no counter `{name}` here. The nearest is `{nearest}`")]
+    #[error("there is no counter `{name}` here. The nearest is `{nearest}`{}", refusals.iter().map(|reason| format!("; {reason}")).join(""))]
     UnknownCounter {
         /// As it was given.
         name: String,
         /// The most similar name that there is.
         nearest: String,
+        /// As [`Session::refusals`](super::Session::refusals) gives them.
+        refusals: Vec<String>,
     },
     /// A result was asked of a counter that was never enabled.
     #[error("`{0}` was not enabled")]
@@ -48,7 +52,7 @@ pub enum Error {
         /// The counter's name.
         counter: String,
     },
-    /// A file could not be written.
+    /// A file could not be read or written.
     #[error(transparent)]
     File(#[from] kernscope_formats::Error),
 }

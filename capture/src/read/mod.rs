@@ -26,7 +26,7 @@ mod reading;
 mod tests;
 
 use std::ops::RangeInclusive;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use kernscope_formats::{Builder, Progress, TimeRange, Trace};
@@ -46,6 +46,7 @@ const PERIODS: RangeInclusive<Duration> = Duration::from_micros(2)..=Duration::f
 pub struct Session {
     hardware: Box<dyn Hardware>,
     offers: Vec<Offer>,
+    refusals: Vec<String>,
     /// The counters of each pass.
     passes: Vec<Vec<String>>,
     period: Duration,
@@ -58,12 +59,26 @@ pub struct Session {
 impl Session {
     /// Finds this machine's counters. None is enabled yet.
     pub fn new() -> Result<Self> {
-        Self::on(Box::new(ThisMachine))
+        Self::with_definitions(&[], None)
     }
 
-    fn on(hardware: Box<dyn Hardware>) -> Result<Self> {
-        let (offers, period) = (hardware.offers()?, Duration::from_micros(100));
-        Ok(Self { hardware, offers, passes: Vec::new(), period, measurement: None, trace: None })
+    /// The same with the vendors' definition files or their folders, as `--definitions` takes them.
+    ///
+    /// Intel's are needed to program its hardware, with one metric set for the whole session: `ComputeBasic`, unless
+    /// `intel_set` names another. Arm's add the Mali counters that are not built in.
+    pub fn with_definitions(definitions: &[PathBuf], intel_set: Option<&str>) -> Result<Self> {
+        let machine = ThisMachine::find(definitions, intel_set)?;
+        Ok(Self { refusals: machine.refusals.clone(), ..Self::on(Box::new(machine)) })
+    }
+
+    fn on(hardware: Box<dyn Hardware>) -> Self {
+        let (offers, period) = (hardware.offers(), Duration::from_micros(100));
+        Self { hardware, offers, refusals: Vec::new(), passes: Vec::new(), period, measurement: None, trace: None }
+    }
+
+    /// For each GPU that offers no hardware counter, the reason and its fix.
+    pub fn refusals(&self) -> &[String] {
+        &self.refusals
     }
 
     /// Every counter that can be enabled.
@@ -178,6 +193,7 @@ impl Session {
             Error::UnknownCounter {
                 name: name.into(),
                 nearest: nearest.map(|offer| offer.name.clone()).unwrap_or_default(),
+                refusals: self.refusals.clone(),
             }
         })
     }

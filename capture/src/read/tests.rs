@@ -26,8 +26,8 @@ struct Gpu {
 }
 
 impl Hardware for Gpu {
-    fn offers(&self) -> Result<Vec<Offer>> {
-        Ok(COUNTERS.map(|(name, _)| count(name)).into())
+    fn offers(&self) -> Vec<Offer> {
+        COUNTERS.map(|(name, _)| count(name)).into()
     }
 
     fn check_pass(&self, counters: &[String]) -> Result<()> {
@@ -60,7 +60,7 @@ impl Sampler for Gpu {
 #[test]
 fn each_counter_is_read_in_its_own_pass_and_holds_only_its_sample() {
     let gpu = Gpu::default();
-    let mut session = Session::on(Box::new(gpu.clone())).unwrap();
+    let mut session = Session::on(Box::new(gpu.clone()));
     ["reads", "writes.sum", "hits", "reads.sum"].into_iter().try_for_each(|name| session.enable(name)).unwrap();
     assert!(matches!(session.enable("stalls"), Err(Error::Unavailable(_))));
     assert_eq!(session.pass_count(), 2);

@@ -4,7 +4,7 @@ pub mod amd;
 mod card;
 mod fdinfo;
 mod gpu;
-mod host;
+pub mod host;
 pub mod intel;
 pub mod mali;
 mod node;
@@ -25,13 +25,13 @@ use kernscope_formats::{Meaning, Warning};
 pub use self::sink::{CounterNumber, Sink};
 use self::vendors::{Choice, Vendor};
 use crate::collector::file::Journal;
-use crate::{Error, Options, Result};
+use crate::{Error, Result};
 
 /// A counter that this machine can sample.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Offer {
-    /// The name for [`Options::counters`], and in the trace.
+    /// The name for [`Options::counters`](crate::Options::counters), and in the trace.
     pub name: String,
     /// A heading to list it under.
     pub group: String,
@@ -67,12 +67,6 @@ pub fn offered_counters(chip: Option<&str>) -> Result<Vec<Offer>> {
 /// `requested` ones if one pass holds them all, or else the default set.
 pub fn planned_counters(chip: &str, requested: Option<&[String]>) -> Result<Vec<Offer>> {
     nvidia::plan_for_chip(chip, requested).map_err(Error::Counters)
-}
-
-/// Those of `names` that must be asked for. The others are sampled in every run.
-pub fn chosen_by_name(names: &[String]) -> Vec<String> {
-    let always = [host::offers().into(), nvidia::board_offers()].concat();
-    names.iter().filter(|name| always.iter().all(|offer| offer.name != **name)).cloned().collect()
 }
 
 /// Samplers that are ready, and what was refused.
@@ -128,18 +122,18 @@ impl Samplers {
     /// Gets every source ready. It must be called on the thread that starts the program, which inherits perf's
     /// counters from it. Also returns what was refused.
     pub fn prepare(choice: &Choice<'_>, cupti: &[PathBuf], sink: &Sink) -> Result<(Self, Vec<Warning>)> {
-        let (mut samplers, mut notes) = Self::sources(&choice.options_for(Vendor::Nvidia), cupti, sink)?;
-        let (others, refused) = choice.prepare(sink)?;
-        samplers.extend(others);
-        notes.extend(refused);
+        let (mut samplers, notes) = Self::sources(choice, cupti, sink)?;
         notes.iter().for_each(|note| sink.problem(&note.code, note.count, &note.message));
         samplers.extend(perf::Perf::open().map(|perf| Box::new(perf) as Box<dyn Sampler>));
         Ok((Self::spawn(samplers, sink), notes))
     }
 
     /// The sources that can sample any process, the present one too, and what was refused.
-    pub fn sources(options: &Options, cupti: &[PathBuf], sink: &Sink) -> Result<Prepared> {
-        let (mut samplers, notes) = nvidia::prepare(options, cupti, sink)?;
+    pub fn sources(choice: &Choice<'_>, cupti: &[PathBuf], sink: &Sink) -> Result<Prepared> {
+        let (mut samplers, mut notes) = nvidia::prepare(&choice.options_for(Vendor::Nvidia), cupti, sink)?;
+        let (others, refused) = choice.prepare(sink)?;
+        samplers.extend(others);
+        notes.extend(refused);
         samplers.push(Box::new(host::Host));
         Ok((samplers, notes))
     }

@@ -95,7 +95,11 @@ impl Machine {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.here.command(args);
+        self.program(env!("CARGO_BIN_EXE_kernscope"), args)
+    }
+
+    pub fn program(&self, program: &str, args: &[&str]) -> Command {
+        let mut command = self.here.program(program, args);
         command.env("KERNSCOPE_SYSROOT", self.here.path("root")).env("ROCM_PATH", self.here.path("root/rocm"));
         command.env("LD_PRELOAD", &*DRIVERS).envs([
             ("SIM_DRIVER", self.driver),

@@ -7,6 +7,7 @@ mod intel_live;
 mod machine;
 mod mali;
 mod mali_live;
+mod reading;
 
 use serde_json::Value;
 

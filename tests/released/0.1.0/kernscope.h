@@ -116,6 +116,10 @@ kernscope_status kernscope_set_logger(uint32_t levels, kernscope_logger logger, 
 typedef struct kernscope_session kernscope_session;
 
 kernscope_status kernscope_session_create(kernscope_session **session);
+/* The same with a vendor's definition file, or a folder of them. Intel's are needed to program its hardware, with one
+ * metric set for the whole session: `intel_set`, or ComputeBasic if that is null. Arm's add further Mali counters. */
+kernscope_status kernscope_session_create_with(kernscope_session **session, const char *definitions,
+                                               const char *intel_set);
 /* Stops any sampling, and leaves the hardware as it was found. */
 kernscope_status kernscope_session_destroy(kernscope_session *session);
 
@@ -184,6 +188,7 @@ typedef struct kernscope_table {
     kernscope_status (*sample_end)(kernscope_session *);
     kernscope_status (*result)(kernscope_session *, const char *, const char *, kernscope_value *);
     kernscope_status (*trace_save)(kernscope_session *, const char *);
+    kernscope_status (*session_create_with)(kernscope_session **, const char *, const char *);
 } kernscope_table;
 
 /* KERNSCOPE_ERROR_VERSION, here and for any struct with a size, means that the library is older than the header. */

@@ -53,7 +53,7 @@ static void function_table(void) {
 #define HAS(name) REQUIRE(table.name == kernscope_##name)
     HAS(status_text), HAS(set_logger), HAS(session_create), HAS(session_destroy), HAS(counter_count);
     HAS(counter_describe), HAS(counter_enable), HAS(set_period), HAS(pass_count), HAS(pass_begin), HAS(pass_end);
-    HAS(sample_begin), HAS(sample_end), HAS(result), HAS(trace_save);
+    HAS(sample_begin), HAS(sample_end), HAS(result), HAS(trace_save), HAS(session_create_with);
 }
 
 static void listing(kernscope_session *session) {
@@ -130,6 +130,8 @@ int main(void) {
     logging();
     function_table();
     FAILS(kernscope_session_create(NULL), NULL_POINTER, "`session`");
+    FAILS(kernscope_session_create_with(&session, NULL, NULL), NULL_POINTER, "`definitions`");
+    FAILS(kernscope_session_create_with(&session, "absent.xml", NULL), FILE, "absent.xml");
     SUCCEEDS(kernscope_session_create(&session));
     listing(session);
     choosing(session);

@@ -10,6 +10,7 @@ mod table;
 
 use std::ffi::{OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use kernscope_formats::{Meaning, Number, Warning};
@@ -52,14 +53,33 @@ unsafe impl Growing for Value {
     const FIRST_SIZE: usize = 40;
 }
 
+/// # Safety
+/// `out` is null or writable.
+unsafe fn create(out: *mut Handle, definitions: &[PathBuf], intel_set: Option<&str>) -> Result<(), Failure> {
+    let (out, session) = (not_null(out, "session")?, Session::with_definitions(definitions, intel_set)?);
+    log::write(Level::Info, format_args!("this machine has {} counters", session.counters().len()));
+    session.refusals().iter().for_each(|reason| log::write(Level::Warning, format_args!("{reason}")));
+    // SAFETY: the caller's promise.
+    unsafe { out.write(handles::insert(session)) };
+    Ok(())
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kernscope_session_create(out: *mut Handle) -> Status {
-    call("session_create", || {
-        let (out, session) = (not_null(out, "session")?, Session::new()?);
-        log::write(Level::Info, format_args!("this machine has {} counters", session.counters().len()));
-        // SAFETY: the header's contract.
-        unsafe { out.write(handles::insert(session)) };
-        Ok(())
+    // SAFETY: the header's contract.
+    call("session_create", || unsafe { create(out, &[], None) })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn kernscope_session_create_with(
+    out: *mut Handle,
+    definitions: *const c_char,
+    intel_set: *const c_char,
+) -> Status {
+    // SAFETY: the header's contract.
+    call("session_create_with", || unsafe {
+        let definitions = OsStr::from_bytes(bytes(definitions, "definitions")?);
+        create(out, &[definitions.into()], text(intel_set, "intel_set").ok().as_deref())
     })
 }
 

@@ -34,7 +34,7 @@ pub extern "C" fn kernscope_status_text(status: i32) -> *const c_char {
         c"there is no such sample",
         c"the hardware cannot be sampled",
         c"the counter was not read over all of the sample",
-        c"a file could not be written",
+        c"a file could not be read or written",
         c"the library is older than the header",
         c"kernscope has a fault",
     ];

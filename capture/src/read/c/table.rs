@@ -9,12 +9,12 @@ const VERSION: u32 = 1;
 #[repr(C)]
 struct Table {
     size: usize,
-    functions: [*const (); 15],
+    functions: [*const (); 16],
 }
 
 // SAFETY: it starts with its size.
 unsafe impl Growing for Table {
-    const FIRST_SIZE: usize = 128;
+    const FIRST_SIZE: usize = 136;
 }
 
 fn table(version: u32) -> Result<Table, Failure> {
@@ -37,6 +37,7 @@ fn table(version: u32) -> Result<Table, Failure> {
         kernscope_sample_end as _,
         kernscope_result as _,
         kernscope_trace_save as _,
+        kernscope_session_create_with as _,
     ];
     Ok(Table { size: size_of::<Table>(), functions })
 }

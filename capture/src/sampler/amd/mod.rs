@@ -79,6 +79,18 @@ fn offers() -> [Offer; 13] {
     LEVELS.map(|(name, group, unit, about)| Offer::new(name, group, unit, Meaning::Level, about))
 }
 
+/// The levels that some card reports now.
+pub fn present_offers() -> Vec<Offer> {
+    let folders = cards().into_iter().map(|card| card.folder.join("device"));
+    let values: Vec<_> = folders.map(|folder| read(&folder, hwmon(&folder).as_deref())).collect();
+    let is_reported = |level: usize| values.iter().any(|card| card[level].is_some());
+    offers().into_iter().enumerate().filter(|&(level, _)| is_reported(level)).map(|(_, offer)| offer).collect()
+}
+
+fn hwmon(device: &Path) -> Option<PathBuf> {
+    numbered(device.join("hwmon"), "hwmon").into_iter().next()
+}
+
 /// Such as `gfx90a`, if ROCm's driver knows the card.
 pub fn architecture(card: &Card) -> Option<String> {
     let render = card.node().file_name()?.to_str()?.strip_prefix("renderD")?.parse().ok();
@@ -103,7 +115,7 @@ pub fn prepare(ready: &mut Ready) {
         let mut device =
             Device::new("AMD", name.unwrap_or_else(|| format!("AMD GPU (0x{:04x})", card.pci_id.unwrap_or(0))));
         device.properties.extend(architecture(&card).map(|name| (ARCHITECTURE.into(), name)));
-        let (gpu, hwmon) = (ready.add_card(&card, device), numbered(folder.join("hwmon"), "hwmon").into_iter().next());
+        let (gpu, hwmon) = (ready.add_card(&card, device), hwmon(&folder));
         ready.add(Sysfs { folder, hwmon, gpu });
     }
 }

@@ -12,12 +12,12 @@ use kernscope_formats::vendor::{Definitions, METRIC_SET, METRIC_SET_GUID};
 
 use self::oa::OaStream;
 pub use self::oa::oa_recorder;
-use super::Sink;
 use super::card::Card;
 use super::gpu::Gpu;
 use super::node::{Node, number};
 use super::stream::Scheduled;
 use super::vendors::Ready;
+use super::{Offer, Sink};
 use crate::Options;
 
 /// The default set's ids, for a driver that another tool has already given its registers.
@@ -110,6 +110,34 @@ struct Program<'a> {
     set: Option<&'a MetricSet>,
 }
 
+impl Program<'_> {
+    /// The clock is kept in any case, and of the other slots those that the set gives a meaning.
+    fn keeps(&self, slot: &str) -> bool {
+        slot.starts_with("oa.GPU_") || self.set.is_none_or(|set| set.reads(slot))
+    }
+
+    /// Its registers' id, if the driver has them already.
+    fn loaded_id(&self, card: &Card) -> Option<u64> {
+        number(card.folder.join("metrics").join(self.guid).join("id"))
+    }
+}
+
+/// The slots that the metric set `name` fills; none if there is no card.
+pub fn offers(name: &str, definitions: &Definitions) -> Result<Vec<Offer>, String> {
+    let (Some(card), names) = (cards().pop(), [name.into()]) else { return Ok(Vec::new()) };
+    let program = choose(&card, Some(&names), definitions)?;
+    if program.set.is_none() && program.loaded_id(&card).is_none() {
+        return Err(unprogrammed(&card));
+    }
+    let slots = connect(&card)?.description().format.counters().into_iter().filter(|slot| program.keeps(&slot.name));
+    let about = format!("A slot of the OA report, as the metric set {name} programs it");
+    Ok(slots.map(|slot| Offer::new(&slot.name, &slot.group, "", slot.meaning, &about)).collect())
+}
+
+fn unprogrammed(card: &Card) -> String {
+    format!("the OA unit must be programmed: {}", definitions_advice(card))
+}
+
 fn choose<'a>(card: &Card, names: Option<&'a [String]>, definitions: &'a Definitions) -> Result<Program<'a>, String> {
     let name = match names {
         None => DEFAULT_SET,
@@ -123,7 +151,7 @@ fn choose<'a>(card: &Card, names: Option<&'a [String]>, definitions: &'a Definit
         .find(|(chipset, _)| name == DEFAULT_SET && platform(card).is_some_and(|own| own.chipset == *chipset));
     match set.map(|set| set.guid.as_str()).or(known.map(|(_, guid)| *guid)) {
         Some(guid) => Ok(Program { name, guid, set }),
-        None if sets.is_empty() => Err(format!("the OA unit must be programmed: {}", definitions_advice(card))),
+        None if sets.is_empty() => Err(unprogrammed(card)),
         None => {
             let names: Vec<&str> = sets.iter().map(|set| set.name.as_str()).collect();
             Err(format!("there is no metric set {name}: this GPU has {}", names.join(", ")))
@@ -140,10 +168,10 @@ fn configure(card: &Card, driver: &dyn Driver, program: &Program<'_>) -> Result<
         .ok()
         .filter(|_| program.guid.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-'));
     let guid = guid.ok_or_else(|| format!("the id of {} is no GUID", program.name))?;
-    if let Some(id) = number(card.folder.join("metrics").join(program.guid).join("id")) {
+    if let Some(id) = program.loaded_id(card) {
         return Ok((id, false));
     }
-    let set = program.set.ok_or_else(|| format!("the OA unit must be programmed: {}", definitions_advice(card)))?;
+    let set = program.set.ok_or_else(|| unprogrammed(card))?;
     let constants = driver.description().hardware.device().constants;
     let registers = set
         .registers(&constants)
@@ -183,11 +211,7 @@ fn sample(
 ) -> Result<Scheduled, String> {
     let config = configure(card, &*driver, program)?;
     let mut stream = OaStream::open(driver, config, options.period).map_err(|error| explain(card, &error))?;
-    // The clock is kept in any case, and of the other slots those that the set gives a meaning.
-    stream.record(
-        |slot| slot.starts_with("oa.GPU_") || program.set.is_none_or(|set| set.reads(slot)),
-        |offer| gpu.counter(offer, sink),
-    );
+    stream.record(|slot| program.keeps(slot), |offer| gpu.counter(offer, sink));
     gpu.fact(METRIC_SET, program.name, sink);
     gpu.fact(METRIC_SET_GUID, program.guid, sink);
     Scheduled::new(Box::new(stream), options)

@@ -10,17 +10,17 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use kernscope_formats::Device;
 use kernscope_formats::vendor::mali::{self, Product, Slot, Specification};
 use kernscope_formats::vendor::{ARCHITECTURE, Definitions};
+use kernscope_formats::{Device, Meaning};
 
 use self::counts::Counts;
-use super::Sink;
 use super::card::Card;
 use super::gpu::Gpu;
 use super::node::{Node, numbered, system_path};
 use super::stream::{Scheduled, Stream};
 use super::vendors::Ready;
+use super::{Offer, Sink};
 use crate::Options;
 
 /// What a driver says of its GPU.
@@ -97,6 +97,16 @@ impl Found {
 
     pub fn product(&self) -> Result<Product, String> {
         self.connect()?.hardware.product(&Specification::default())
+    }
+
+    /// Every counter that is known for this GPU.
+    pub fn offers(&self, definitions: &Definitions) -> Result<Vec<Offer>, String> {
+        let layout = self.connect()?.hardware.product(&definitions.mali)?.layout;
+        let offer = |Slot { name, block, index, .. }| {
+            let about = format!("Counter {index} of this block, summed over its instances");
+            Offer::new(&name, &format!("{block:?}"), "", Meaning::Count, &about)
+        };
+        Ok(definitions.mali.slots(&layout).into_iter().map(offer).collect())
     }
 
     /// Whether counters can be sampled now. Gives the GPU and the interface, or else the reason and its fix.

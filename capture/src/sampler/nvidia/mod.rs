@@ -12,7 +12,6 @@ use kernscope_formats::Warning;
 
 use self::cupti::{Cupti, Failure};
 pub use self::locate::find_cupti;
-pub use self::nvml::offers as board_offers;
 use self::plan::Planner;
 use self::pm::PmSampler;
 use super::{Offer, Prepared, Sink};
@@ -26,17 +25,25 @@ pub fn devices() -> Vec<Description> {
 
 /// Every hardware counter of `chip`, or of this machine's first GPU with NVML's.
 pub fn offers(chip: Option<&str>) -> Result<Vec<Offer>, String> {
-    if chip.is_none() && devices().is_empty() {
+    let Some(chip) = chip else {
+        return Ok([board_offers(), hardware_offers().unwrap_or_else(|_| nvml::gpm_offers())].concat());
+    };
+    let offers = Cupti::load(&find_cupti(None)).and_then(|cupti| Planner::for_chip(cupti, chip)?.offers());
+    offers.map_err(|failure| failure.to_string())
+}
+
+/// NVML's levels, if there is a GPU.
+pub fn board_offers() -> Vec<Offer> {
+    if devices().is_empty() { Vec::new() } else { nvml::offers() }
+}
+
+/// The first GPU's hardware counters; none if there is no GPU.
+pub fn hardware_offers() -> Result<Vec<Offer>, String> {
+    if devices().is_empty() {
         return Ok(Vec::new());
     }
-    let hardware = Cupti::load(&find_cupti(None)).and_then(|cupti| match chip {
-        Some(chip) => Planner::for_chip(cupti, chip)?.offers(),
-        None => Planner::for_device(cupti, 0)?.offers(),
-    });
-    match chip {
-        Some(_) => hardware.map_err(|failure| failure.to_string()),
-        None => Ok([nvml::offers(), hardware.unwrap_or_else(|_| nvml::gpm_offers())].concat()),
-    }
+    let offers = Cupti::load(&find_cupti(None)).and_then(|cupti| Planner::for_device(cupti, 0)?.offers());
+    offers.map_err(|failure| failure.to_string())
 }
 
 /// The counters that would be sampled on `chip`, which need not be present, or why they cannot be.
@@ -54,9 +61,6 @@ pub fn probe(libraries: &[PathBuf]) -> Result<usize, String> {
 
 /// Why one pass cannot hold `counters` on the first GPU, if it cannot.
 pub fn check_pass(counters: &[String]) -> Result<(), String> {
-    if counters.is_empty() || devices().is_empty() {
-        return Ok(());
-    }
     let plan = Cupti::load(&find_cupti(None)).and_then(|cupti| Planner::for_device(cupti, 0)?.plan(Some(counters)));
     plan.map(drop).map_err(|failure| failure.to_string())
 }
