@@ -36,6 +36,7 @@ struct Recorder {
     slots: Vec<(usize, CounterNumber)>,
     /// Where the last sample ended.
     end: i64,
+    end_ticks: Option<i64>,
 }
 
 /// What the sampler does with each report, for this crate's benchmark. It is not part of the API.
@@ -48,7 +49,13 @@ pub fn oa_recorder(gpu: &Gpu, format: ReportFormat, folder: &Path) -> io::Result
 
 impl Recorder {
     fn new(gpu: &Gpu, format: ReportFormat, shift: u32) -> Self {
-        Self { decoder: gpu.decoder(format, shift), clock: Clock::new(gpu.timestamp_hz), slots: Vec::new(), end: 0 }
+        Self {
+            decoder: gpu.decoder(format, shift),
+            clock: Clock::new(gpu.timestamp_hz),
+            slots: Vec::new(),
+            end: 0,
+            end_ticks: None,
+        }
     }
 
     fn record(
@@ -78,8 +85,9 @@ impl Recorder {
     #[inline]
     fn add(&mut self, report: &[u8], sink: &Sink) {
         let Some(interval) = self.decoder.push(report) else { return };
-        // Each new pairing of the clocks may move the time of a report that came after the one before.
-        let start = self.clock.place(interval.ticks.0).max(self.end);
+        // Each new pairing of the clocks moves times slightly, which must not open a gap or an overlap.
+        let follows = self.end_ticks.replace(interval.ticks.1) == Some(interval.ticks.0);
+        let start = if follows { self.end } else { self.clock.place(interval.ticks.0).max(self.end) };
         self.end = self.clock.place(interval.ticks.1).max(start);
         let times = (start as u64 | NANOS, self.end as u64 | NANOS);
         self.slots.iter().for_each(|&(slot, counter)| sink.sample(counter, times, interval.counts[slot]));
