@@ -107,6 +107,8 @@ fn tracks_are_moved_resized_pinned_hidden_and_filtered() {
     window.click("Track fma_chain");
     window.press(Key::H);
     assert_eq!(kernels(&window), ["triad", "one_block", "copy"]);
+    window.click("1 hidden");
+    assert_eq!(kernels(&window), ["fma_chain", "triad", "one_block"]);
     window.type_in("Filter tracks", "stream");
     assert_eq!(window.tracks()[1..4], ["GPU 0: NVIDIA H200", "stream 7", "Cores"]);
 }

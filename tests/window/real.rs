@@ -42,7 +42,7 @@ fn record_open_shows_clpeak_and_answers_keys() {
         command(env!("CARGO_BIN_EXE_kernscope"), &["record", "--open", "--", "clpeak", "--kernel-latency"]);
     let mut app = Running(recorder.stdout(Stdio::null()).spawn().unwrap());
     let window = until("the window", || {
-        xdotool(&["search", "--onlyvisible", "--name", "^kernscope$"]).lines().next().map(str::to_owned)
+        xdotool(&["search", "--onlyvisible", "--name", "^run.kscope .* kernscope$"]).lines().next().map(str::to_owned)
     });
 
     // The server keeps its screen in this file, as 4 bytes a pixel at the end.

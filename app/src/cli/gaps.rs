@@ -24,12 +24,14 @@ pub struct Args {
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     range: Range,
+    #[command(flatten)]
+    metrics: Metrics,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let run = Metrics::default().open(&args.inputs)?;
+    let run = args.metrics.open(&args.inputs)?;
     let range = args.range.resolve(&run.trace)?;
     let summary = console::with_progress(|progress| Summary::new(&run, range, progress))?;
     let rows = summary.gaps.longest.iter().map(|gap| gap.cells(&run, origin(&run, args.format)));

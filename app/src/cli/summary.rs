@@ -31,6 +31,8 @@ pub struct Args {
     by: Option<Part>,
     #[command(flatten)]
     range: Range,
+    #[command(flatten)]
+    metrics: Metrics,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -43,7 +45,7 @@ enum Part {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let run = Metrics::default().open(&args.inputs)?;
+    let run = args.metrics.open(&args.inputs)?;
     let range = args.range.resolve(&run.trace)?;
     let summary = console::with_progress(|progress| Summary::new(&run, range, progress))?;
     let kernels = Report::of_totals(&run, By::Kernel, range);

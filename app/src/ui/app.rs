@@ -21,6 +21,9 @@ use super::timeline::Timeline;
 use super::{start, style, toolbar};
 use crate::analysis::metrics::Library;
 
+const TABLES_SHARE: f32 = 0.28;
+const NARROWEST_INSPECTOR: f32 = 230.0;
+
 /// What a window starts with.
 pub struct Startup {
     pub library: Library,
@@ -48,6 +51,7 @@ pub struct App {
     pub(super) shows_help: bool,
     /// When the user last did something that has not been saved since.
     pub(super) touched_at: Option<f64>,
+    pub(super) title: String,
     focus: Focus,
 }
 
@@ -70,6 +74,7 @@ impl App {
             alignment: Alignment::default(),
             shows_help: false,
             touched_at: None,
+            title: "kernscope".into(),
             focus: Focus::default(),
         };
         if !sources.is_empty() {
@@ -108,12 +113,17 @@ impl App {
         } else {
             canvas(ui).show(ui, |ui| start::show(self, ui));
         }
+        self.update_title(ui);
         self.save_when_quiet(ui);
         self.focus = Focus::of(ui);
-        // A dialog that has just closed holds the keys for one more frame.
-        if ui.memory(|memory| memory.top_modal_layer().is_some()) && ui.input(|input| !input.raw.events.is_empty()) {
-            ui.request_repaint();
-        }
+    }
+
+    pub(super) fn has_dialog(&self) -> bool {
+        self.shows_help
+            || self.palette.is_open
+            || self.recording.is_asking()
+            || self.export.is_asking()
+            || self.opening.is_asking()
     }
 
     fn show_dialogs(&mut self, ui: &egui::Ui) {
@@ -129,26 +139,31 @@ impl App {
             return;
         };
         session.update(ui);
+        // A panel is laid out afresh for each size of window, and so keeps its share of it.
+        let (window, is_dragging) = (ui.content_rect().size(), ui.input(|input| input.pointer.is_decidedly_dragging()));
         if !settings.hides_tables {
-            let height = settings.tables_height.unwrap_or(size.y * 0.29);
-            let panel = Panel::bottom("tables")
-                .resizable(true)
-                .default_size(height)
-                .size_range(90.0..=size.y.max(130.0) * 0.75);
+            let panel =
+                Panel::bottom(("tables", window.y as u32)).resizable(true).size_range(90.0..=size.y.max(130.0) * 0.75);
+            let panel =
+                panel.default_size((window.y * settings.tables_share.unwrap_or(TABLES_SHARE)).min(size.y * 0.75));
             let shown = panel.show(ui, |ui| self.bottom.show(ui, session, &mut self.library, &mut self.export));
-            settings.tables_height = Some(shown.response.rect.height());
+            settings.tables_share =
+                is_dragging.then(|| shown.response.rect.height() / window.y).or(settings.tables_share);
             if let Some(source) = shown.inner {
                 self.opening.load(ui, vec![source], Place::Instead, &self.library);
             }
         }
         if !settings.hides_inspector {
-            let width = settings.inspector_width.unwrap_or((size.x * 0.23).min(340.0));
-            let panel = Panel::right("inspector")
+            let width =
+                settings.inspector_share.map_or((window.x * 0.23).min(360.0), |share| share.min(0.5) * window.x);
+            let panel = Panel::right(("inspector", window.x as u32))
                 .resizable(true)
-                .default_size(width)
-                .size_range(200.0..=size.x.max(400.0) * 0.5);
-            settings.inspector_width =
-                Some(panel.show(ui, |ui| self.inspector.show(ui, session)).response.rect.width());
+                .default_size(width.max(NARROWEST_INSPECTOR));
+            let shown = panel
+                .size_range(NARROWEST_INSPECTOR..=size.x.max(500.0) * 0.5)
+                .show(ui, |ui| self.inspector.show(ui, session));
+            settings.inspector_share =
+                is_dragging.then(|| shown.response.rect.width() / window.x).or(settings.inspector_share);
         }
         canvas(ui).show(ui, |ui| {
             if session.sides.len() > 1 {

@@ -122,6 +122,10 @@ impl Export {
         self.saving.is_some()
     }
 
+    pub fn is_asking(&self) -> bool {
+        self.subject.is_some()
+    }
+
     fn ask(&mut self, subject: Subject, path: &str) {
         (self.subject, self.path, self.fault, self.wants_focus) = (Some(subject), path.into(), None, true);
     }

@@ -64,7 +64,7 @@ fn matches(shortcut: &KeyboardShortcut, key: Key, held: Modifiers) -> bool {
 }
 
 pub fn handle(app: &mut App, context: &egui::Context, focus: Focus) {
-    if context.memory(|memory| memory.top_modal_layer().is_some()) {
+    if app.has_dialog() {
         return;
     }
     let (mut asked, mut bookmark) = (Vec::new(), None);
@@ -80,7 +80,11 @@ pub fn handle(app: &mut App, context: &egui::Context, focus: Focus) {
             command.is_none()
         });
     });
-    asked.into_iter().for_each(|command| command.run(app, context));
+    for command in asked {
+        command.run(app, context);
+        // The next command must not meet results that were for the selection before this one.
+        app.with_session(|session| session.update(context));
+    }
     bookmark.into_iter().for_each(|index| app.with_session(|session| session.go_to_bookmark(index)));
 }
 

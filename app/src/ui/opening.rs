@@ -52,6 +52,10 @@ impl Opening {
         self.picking = Some((place, job));
     }
 
+    pub fn is_asking(&self) -> bool {
+        self.typing.is_some()
+    }
+
     pub fn ask_for_path(&mut self, place: Place) {
         self.typing = Some(place);
     }

@@ -28,7 +28,7 @@ enum Choice {
 
 #[derive(Default)]
 pub struct Palette {
-    is_open: bool,
+    pub is_open: bool,
     text: String,
     /// `None` until they are worked out for the text.
     found: Option<Vec<(String, Choice)>>,

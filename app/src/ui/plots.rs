@@ -56,8 +56,9 @@ pub fn track(
     };
     for (index, (curve, &colour)) in curves.iter().zip(colours).enumerate() {
         let stroke = |width: f32, strength: f32| Stroke::new(width, Color32::from(colour).gamma_multiply(strength));
+        let has_spread = curve.iter().flatten().any(|reading| reading.min < reading.max);
         for stretch in stretches(curve) {
-            if index == own {
+            if index == own && has_spread {
                 draw(stretch.outline(|reading| reading.max), stroke(0.6, 0.4));
                 draw(stretch.outline(|reading| reading.min), stroke(0.6, 0.3));
             }

@@ -10,6 +10,7 @@ use super::record::Event;
 use super::session::{Session, Side};
 use super::source::Source;
 use super::watch::News;
+use crate::text::names::printable;
 
 /// Settings are written this many seconds after the user's last action.
 const QUIET: f64 = 2.0;
@@ -60,6 +61,16 @@ impl App {
                 None => continue,
             }
             ui.request_repaint();
+        }
+    }
+
+    /// Tells windows apart in the desktop's lists.
+    pub(super) fn update_title(&mut self, context: &egui::Context) {
+        let runs = self.session.iter().flat_map(|session| &session.sides).map(|side| printable(&side.run.title));
+        let title = itertools::join(runs.chain(["kernscope".into()]), " – ");
+        if title != self.title {
+            context.send_viewport_cmd(egui::ViewportCommand::Title(title.clone()));
+            self.title = title;
         }
     }
 

@@ -30,15 +30,15 @@ pub struct Recent {
     pub resume: Resume,
 }
 
-/// Sizes are in points, and `None` until the window has been shown.
+/// Sizes are in points or shares of the window, and `None` until the user has chosen one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
     pub theme: Appearance,
     pub magnification: Option<f32>,
     pub window: Option<[f32; 2]>,
-    pub tables_height: Option<f32>,
-    pub inspector_width: Option<f32>,
+    pub tables_share: Option<f32>,
+    pub inspector_share: Option<f32>,
     pub titles_width: Option<f32>,
     pub hides_tables: bool,
     pub hides_inspector: bool,

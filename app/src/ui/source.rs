@@ -27,11 +27,21 @@ pub enum Source {
 
 impl Source {
     pub fn files(paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        Self::Files(paths.into_iter().map(|path| std::path::absolute(&path).unwrap_or(path)).collect())
+        // A journal goes by its trace's name, which outlasts it.
+        let named = |path: PathBuf| {
+            if path.is_dir() && kernscope_capture::has_journal(&path) { path.with_extension("") } else { path }
+        };
+        Self::Files(paths.into_iter().map(named).map(|path| std::path::absolute(&path).unwrap_or(path)).collect())
     }
 
     pub fn paths(&self) -> &[PathBuf] {
         if let Self::Files(paths) = self { paths } else { &[] }
+    }
+
+    /// A copy that was saved from a running recording has the same warning, and does not grow.
+    pub fn is_growing(&self, trace: &Trace) -> bool {
+        matches!(self.paths(), [path] if path != trace.path() && !path.is_dir())
+            && trace.warnings().iter().any(|warning| warning.code == "still_recording")
     }
 
     pub fn open(&self, library: &Library, progress: &Progress) -> Result<Side> {

@@ -101,7 +101,7 @@ fn about_the_run(ui: &mut egui::Ui, session: &Session) -> bool {
     let text =
         RichText::new(format!("{warnings} warning{}", if warnings == 1 { "" } else { "s" })).color(theme.warning);
     let is_asked = warnings > 0 && ui.button(text).clicked();
-    if session.sides.iter().any(super::session::Side::is_live) {
+    if session.is_live() {
         ui.colored_label(theme.worse, "live")
             .on_hover_text("The timeline follows the recording while its end is in view");
     }

@@ -80,7 +80,7 @@ impl Side {
                 self.run.title
             )));
         }
-        if self.is_live() {
+        if self.is_live {
             return self.follow(context, library);
         }
         if self.watch.is_unchecked && self.summary.get().is_some() {

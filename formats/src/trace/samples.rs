@@ -39,6 +39,7 @@ pub struct SampleSummary {
 
 impl SampleSummary {
     /// The two together.
+    #[inline]
     pub fn merge(self, other: Self) -> Self {
         Self {
             range: self.range.hull(other.range),
@@ -211,15 +212,15 @@ impl<'a> SampleSeries<'a> {
                 visible && summary.range.duration() > resolution
             }
             Visit::Items(items) => {
-                let mut visible = items.filter(|&index| self.range(index).overlaps(view)).peekable();
-                while let Some(first) = visible.next() {
-                    let mut summary = self.part(first, TimeRange::ALL);
-                    let reach = summary.range.start.saturating_add(resolution);
-                    while let Some(next) = visible.next_if(|&next| self.ends[next] <= reach) {
-                        summary = summary.merge(self.part(next, TimeRange::ALL));
+                let mut held: Option<SampleSummary> = None;
+                for next in items.map(|index| self.part(index, TimeRange::ALL)).filter(|next| next.range.overlaps(view))
+                {
+                    match &mut held {
+                        Some(held) if next.range.end - held.range.start <= resolution => *held = held.merge(next),
+                        _ => held.replace(next).into_iter().for_each(&mut draw),
                     }
-                    draw(summary);
                 }
+                held.into_iter().for_each(&mut draw);
                 false
             }
         });

@@ -25,7 +25,7 @@ impl<'a> Span<'a> {
     }
 
     /// When it ran. See [`Span::status`] for how far that can be trusted.
-    #[inline]
+    #[inline(always)]
     pub fn range(self) -> TimeRange {
         TimeRange::new(self.trace.span_starts()[self.row], self.trace.span_ends()[self.row])
     }

@@ -58,20 +58,23 @@ impl<'a> SpanSeries<'a> {
     /// Neighbours that fit within the resolution make one band. Just short of a leaf a pixel, this is most of a frame.
     fn stroke_items(self, items: Range<usize>, view: TimeRange, resolution: Nanos, draw: &mut impl FnMut(Stroke<'a>)) {
         let (starts, ends) = (self.trace.span_starts(), self.trace.span_ends());
-        let rows = items.map(|index| self.row_at(index).min(starts.len() - 1));
-        let mut spans = rows.map(|row| (row, TimeRange::new(starts[row], ends[row]))).peekable();
-        while let Some((first, mut range)) = spans.next() {
-            let (reach, mut busy, mut longest, mut is_alone) =
-                (range.start.saturating_add(resolution), range.duration(), (range.duration(), first), true);
-            while let Some((row, next)) = spans.next_if(|(_, next)| next.end.max(range.end) <= reach) {
-                (range.end, busy, is_alone) = (range.end.max(next.end), busy.saturating_add(next.duration()), false);
-                longest = longest.max((next.duration(), row));
+        let mut stroke = |range: TimeRange, busy: Nanos, longest: usize, count: usize| {
+            let span = Span::new(self.trace, longest);
+            if count > 0 && range.overlaps(view) {
+                draw(if count == 1 { Stroke::Span(span) } else { Stroke::Band { range, busy, group: span.group() } });
             }
-            let span = Span::new(self.trace, longest.1);
-            if range.overlaps(view) {
-                draw(if is_alone { Stroke::Span(span) } else { Stroke::Band { range, busy, group: span.group() } });
+        };
+        let (mut range, mut busy, mut longest, mut count) = (TimeRange::default(), 0 as Nanos, (0, 0), 0);
+        for row in items.map(|index| self.row_at(index).min(starts.len() - 1)) {
+            let next = TimeRange::new(starts[row], ends[row]);
+            if count == 0 || next.end.max(range.end) - range.start > resolution {
+                stroke(range, busy, longest.1, count);
+                (range, busy, longest, count) = (next, 0, (0, row), 0);
             }
+            (range.end, busy, count) = (range.end.max(next.end), busy.saturating_add(next.duration()), count + 1);
+            longest = longest.max((next.duration(), row));
         }
+        stroke(range, busy, longest.1, count);
     }
 
     fn longest_group(self, node: &SpanNode) -> GroupId {

@@ -38,7 +38,9 @@ fn entries(quantities: &Quantities, filter: &str) -> Vec<Entry> {
         (Entry::Unavailable(index), [group, name, description])
     });
     let found = known.chain(missing).filter(|(_, texts)| texts.iter().any(|text| needle.is_in(text)));
-    let listed = by_topic(found, |(_, [group, ..])| group).into_iter().flat_map(|(topic, members)| {
+    let mut topics = by_topic(found, |(_, [group, ..])| group);
+    topics.sort_by_key(|(_, members)| matches!(members[0].0, Entry::Unavailable(_)));
+    let listed = topics.into_iter().flat_map(|(topic, members)| {
         let timed = members.iter().filter_map(|(entry, _)| match *entry {
             Entry::Quantity(index) if quantities.all[index].is_timed => Some(index),
             _ => None,

@@ -26,6 +26,9 @@ impl Remarks {
     /// Returns a run to put in place of the active one.
     pub fn show(&mut self, ui: &mut egui::Ui, session: &Session, is_empty: bool) -> Option<Source> {
         match session.tab {
+            Tab::Changes if session.is_live() => {
+                _ = ui.label(faint(ui, "The runs are compared once the recording has ended."))
+            }
             Tab::Changes => session.findings.comparison.show(ui).map(|comparison| self.changes(ui, comparison))?,
             Tab::Steps => {
                 let summary = session.summary_with_steps().or_else(|| session.show_summary(ui))?;

@@ -170,12 +170,14 @@ impl TableView {
         let stepped =
             (step != 0 && len > 0).then(|| from.map_or(0, |place| place.saturating_add_signed(step).min(len - 1)));
         let keys: Vec<&str> = self.sheet.headings.iter().map(|heading| heading.key.as_str()).collect();
+        let window = ui.content_rect().width() as u32;
         let columns = columns(
             &self.sheet.headings,
             ui.clip_rect().width().min(ui.available_width()),
             ui.spacing().item_spacing.x,
         );
-        let mut table = TableBuilder::new(ui).id_salt(&keys).striped(true).resizable(true).sense(Sense::CLICK);
+        let mut table =
+            TableBuilder::new(ui).id_salt((&keys, window)).striped(true).resizable(true).sense(Sense::CLICK);
         table = table.auto_shrink(false).min_scrolled_height(0.0).animate_scrolling(false);
         table = columns.fold(table, TableBuilder::column);
         if let Some(place) = stepped {

@@ -51,6 +51,10 @@ impl Recording {
         self.running.is_some()
     }
 
+    pub fn is_asking(&self) -> bool {
+        self.dialog.is_some()
+    }
+
     pub fn ask(&mut self) {
         self.dialog = (!self.is_running()).then(Dialog::default);
     }

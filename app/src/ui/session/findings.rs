@@ -60,7 +60,10 @@ impl Session {
         found
             .group
             .request(context, group, run, |run, (_, id, range), progress| Ok(Row::of_group(run, id, range, progress)?));
-        if let [base, new] = &self.sides[..] {
+        if let [base, new] = &self.sides[..]
+            && !base.is_live
+            && !new.is_live
+        {
             found.comparison.update(context, self.revision, || {
                 let (base, new) = ([base.run.clone()], [new.run.clone()]);
                 move |progress: &_| Ok(Comparison::new(&base, &new, None, progress)?.into())

@@ -145,12 +145,16 @@ impl Session {
         self.findings = Findings::default();
         self.tab = Tab::Warnings;
         self.tab = self.tabs()[0];
-        if self.sides.iter().any(Side::is_live) {
+        if self.is_live() {
             self.fit(self.extent())
         } else {
             self.fit_work()
         }
         self.history = History::default();
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.sides.iter().any(|side| side.is_live)
     }
 
     pub fn side(&self) -> &Side {

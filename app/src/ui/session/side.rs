@@ -56,6 +56,8 @@ pub enum RowEdit {
 pub struct Side {
     pub run: Run,
     pub source: Source,
+    /// Whether it is a recording that is still running.
+    pub is_live: bool,
     /// The time of this run that the axis calls zero.
     pub origin: Nanos,
     /// From the first kernel to the last.
@@ -88,6 +90,7 @@ impl Side {
         // The first short name works out all of them.
         outline.kernels().take(1).for_each(|group| drop(run.short_name(group)));
         let mut side = Self {
+            is_live: source.is_growing(&run.trace),
             origin: run.trace.range().start,
             working: run.working_range(),
             kinds: run.trace.groups().map(|group| By::of(group.kind)).collect(),
@@ -108,12 +111,6 @@ impl Side {
         };
         side.edit_layout(|_| {});
         side
-    }
-
-    /// Whether it is a recording that is still running.
-    pub fn is_live(&self) -> bool {
-        let is_journal = matches!(&self.source, Source::Files(paths) if paths.first().is_some_and(|path| path != self.run.trace.path()));
-        is_journal && self.run.trace.warnings().iter().any(|warning| warning.code == "still_recording")
     }
 
     pub fn stand_alone(&mut self) {

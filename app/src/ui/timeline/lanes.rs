@@ -6,7 +6,7 @@ use kernscope_formats::{GroupId, Kind, Span, SpanId};
 
 use super::rows::Rows;
 use super::{Scale, arrows};
-use crate::analysis::bands::{LanePicture, span_near};
+use crate::analysis::bands::{Band, LanePicture, span_near};
 use crate::analysis::layout::{Content, TimelineRow};
 use crate::analysis::profile::Axis;
 use crate::chart::theme::{Rgb, Theme};
@@ -63,15 +63,22 @@ impl Rows<'_> {
 
     fn mesh(&self, picture: &LanePicture<'_>, scale: Scale, lane: Rect, theme: &Theme) -> Mesh {
         let (mut mesh, width) = (Mesh::default(), scale.axis.pixels as f32 / picture.bands.len() as f32);
-        let (trace, mut last) = (&self.own().run.trace, None::<(GroupId, Rgb, Kind)>);
-        for (pixel, band) in picture.bands.iter().enumerate().filter_map(|(pixel, band)| Some((pixel, (*band)?))) {
-            last.take_if(|(group, ..)| *group != band.group);
-            let &mut (_, colour, kind) = last.get_or_insert_with(|| {
-                (band.group, self.colour(band.group, true, theme), trace.group_kind(band.group))
-            });
-            let corner =
-                pos2(scale.left + pixel as f32 * width, lane.bottom() - band.shown_height(kind) * lane.height());
-            mesh.add_colored_rect(Rect::from_min_max(corner, pos2(corner.x + width, lane.bottom())), colour.into());
+        let (trace, mut left) = (&self.own().run.trace, scale.left);
+        let look = |band: Band| {
+            (band.group, (band.shown_height(trace.group_kind(band.group)) * lane.height() / width).round() as u32)
+        };
+        let looks: Vec<_> = picture.bands.iter().map(|band| band.map(look)).collect();
+        let count = looks.chunk_by(|a, b| a == b).filter(|alike| alike[0].is_some()).count() + picture.boxes.len();
+        mesh.reserve_vertices(4 * count);
+        mesh.reserve_triangles(2 * count);
+        for alike in looks.chunk_by(|a, b| a == b) {
+            let right = left + alike.len() as f32 * width;
+            if let Some((group, pixels)) = alike[0] {
+                let rect =
+                    Rect::from_min_max(pos2(left, lane.bottom() - pixels as f32 * width), pos2(right, lane.bottom()));
+                mesh.add_colored_rect(rect, self.colour(group, true, theme).into());
+            }
+            left = right;
         }
         for &span in &picture.boxes {
             let (rect, colour) =

@@ -109,6 +109,11 @@ impl Timeline {
             Rect::from_min_max(pos2(left, top), pos2((whole.right() - GUTTER).floor().max(left + 1.0), bottom))
         };
         overview::show(ui, band(whole.top() + 3.0, whole.top() + OVERVIEW), session);
+        hidden_tracks(
+            ui,
+            Rect::from_x_y_ranges(whole.left() + 8.0..=left, whole.top() + 4.0..=whole.top() + OVERVIEW),
+            session,
+        );
         self.rect = band(whole.top() + OVERVIEW, whole.bottom());
         let pointer = ui.pointer_hover_pos().filter(|_| ui.rect_contains_pointer(self.rect));
         self.pointer_share = pointer.map(|pointer| ((pointer.x - left) / self.rect.width()).into());
@@ -184,6 +189,17 @@ fn show_side(
     let tracks = &parts[Part::Tracks as usize];
     session.sides[side].scroll = Some(tracks.scroll);
     parts
+}
+
+/// Nothing may be missing from the timeline without a sign of it.
+fn hidden_tracks(ui: &mut egui::Ui, rect: Rect, session: &mut Session) {
+    let count: usize = session.sides.iter().map(|side| side.layout.hidden.len()).sum();
+    let text = egui::RichText::new(format!("{count} hidden")).small().color(style::theme(ui).warning);
+    if count > 0
+        && ui.new_child(UiBuilder::new().max_rect(rect)).button(text).on_hover_text("Show them again").clicked()
+    {
+        session.sides.iter_mut().for_each(|side| side.edit_layout(|layout| layout.hidden.clear()));
+    }
 }
 
 fn resize_titles(ui: &egui::Ui, body: Rect, left: f32, settings: &mut Settings) {
