@@ -60,6 +60,13 @@ fn splits_steps_and_gaps_match_a_count_of_every_nanosecond() {
         let start = random.i64(1000..5000);
         for summary in [whole, summary(&run, TimeRange::new(start, start + random.i64(1..4000)))] {
             assert_eq!(summary.split, Ok(counted(&ran, summary.range)));
+            assert!(
+                summary
+                    .steps
+                    .iter()
+                    .flat_map(|steps| &*steps.all)
+                    .all(|step| step.range.start / 1000 + 1 == step.number as i64)
+            );
             let stretches =
                 ran[summary.range.start as usize..summary.range.end as usize].split(|nano| nano.contains(&true));
             let mut gaps: Vec<Nanos> = stretches.map(|idle| idle.len() as Nanos).filter(|&idle| idle > 0).collect();

@@ -77,12 +77,13 @@ fn measure_here(task: &str, path: &Path, events: u64) -> Outcome<()> {
         "building" => building(events, || Ok(synthetic::long(path, events)?)),
         "journal" => journal(path, events),
         "first frame" => window::first_frame(path),
+        "disk" => window::first_frame_from_disk(path),
         "window" => window::frames(path),
         "actions" => window::actions(path),
         _ => chart(path),
     });
     figures?.into_iter().for_each(|(name, value)| println!("{name}\t{value}"));
-    if !["first frame", "chart"].contains(&task) {
+    if !["first frame", "chart", "disk"].contains(&task) {
         println!("{task}: peak heap, MiB\t{heap}");
     }
     Ok(())
@@ -130,7 +131,7 @@ fn run(part: &str, first: &mut Option<Column>) -> Outcome<()> {
         events => {
             let events = events.parse::<f64>()? as u64;
             let sweeps = if events < 50_000_000 { 3 } else { 1 };
-            let tasks = [("building", 1), ("first frame", ROUNDS), ("chart", ROUNDS), ("window", sweeps)];
+            let tasks = [("building", 1), ("first frame", ROUNDS), ("chart", ROUNDS), ("window", sweeps), ("disk", 3)];
             let columns = tasks.into_iter().map(|(task, rounds)| measure(task, path, events, rounds));
             print(&format!("{events} events"), columns.collect::<Outcome<Vec<_>>>()?.concat(), first);
         }

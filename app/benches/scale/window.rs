@@ -68,17 +68,22 @@ impl Window {
         (began.elapsed().as_secs_f64(), dearest)
     }
 
-    /// The median frame at each zoom, from the whole run to a microsecond in halves. Each is at a new place.
-    fn zooms(&mut self) -> Outcome<Vec<f64>> {
-        let (extent, mut random) = (self.session()?.extent(), fastrand::Rng::with_seed(3));
-        let mut frame_of = |length: i64| {
-            let start = extent.start + random.i64(0..=extent.duration() - length);
+    /// The median of frames that show `length`, each at a new place.
+    fn frame_of(&mut self, length: i64) -> Outcome<f64> {
+        let (extent, mut random) = (self.session()?.extent(), fastrand::Rng::with_seed(length as u64));
+        let frame = |_| {
+            let start = extent.start + random.i64(0..=(extent.duration() - length).max(0));
             self.session()?.set_view(TimeRange::new(start, start + length));
-            Outcome::Ok(self.frame(Vec::new()))
+            Ok(self.frame(Vec::new()))
         };
-        let lengths =
-            std::iter::successors(Some(extent.duration()), |length| Some(length / 2).filter(|&half| half > 1000));
-        lengths.map(|length| Ok(median((0..PLACES).map(|_| frame_of(length)).collect::<Outcome<_>>()?))).collect()
+        Ok(median((0..PLACES).map(frame).collect::<Outcome<_>>()?))
+    }
+
+    /// From the whole run to a microsecond, in halves.
+    fn zooms(&mut self) -> Outcome<Vec<f64>> {
+        let whole = self.session()?.extent().duration();
+        let lengths = std::iter::successors(Some(whole), |length| Some(length / 2).filter(|&half| half > 1000));
+        lengths.map(|length| self.frame_of(length)).collect()
     }
 
     fn unfold_kernels(&mut self) -> Outcome<()> {
@@ -107,6 +112,15 @@ pub fn first_frame(path: &Path) -> Outcome<Figures> {
     Ok(vec![("first frame, ms", wall), ("first frame, CPU ms", cpu)])
 }
 
+/// The same once the system has forgotten the file's pages.
+#[allow(unsafe_code)]
+pub fn first_frame_from_disk(path: &Path) -> Outcome<Figures> {
+    let file = std::fs::File::open(path)?;
+    // SAFETY: the descriptor is open, and the call is only advice.
+    unsafe { libc::posix_fadvise(std::os::fd::AsRawFd::as_raw_fd(&file), 0, 0, libc::POSIX_FADV_DONTNEED) };
+    Ok(vec![("first frame from disk, ms", Window::open(path)?.1[0])])
+}
+
 fn sweep(window: &mut Window, figures: &mut Figures) -> Outcome<()> {
     window.unfold_kernels()?;
     let zooms = window.zooms()?;
@@ -114,6 +128,8 @@ fn sweep(window: &mut Window, figures: &mut Figures) -> Outcome<()> {
     figures.extend([
         ("frame: whole run, ms", zooms[0]),
         ("frame: dearest zoom, ms", dearest),
+        ("frame: a second, ms", window.frame_of(1_000_000_000)?),
+        ("frame: a millisecond, ms", window.frame_of(1_000_000)?),
         ("frame: median zoom, ms", median(zooms)),
     ]);
     Ok(())
@@ -121,7 +137,9 @@ fn sweep(window: &mut Window, figures: &mut Figures) -> Outcome<()> {
 
 pub fn frames(path: &Path) -> Outcome<Figures> {
     let (mut window, _) = Window::open(path)?;
-    let mut figures = vec![("summary and counters, s", window.wait(|app| !app.is_busy()).0)];
+    let summary = window.wait(|app| app.session.as_ref().is_some_and(|session| session.summary().is_some())).0;
+    let mut figures =
+        vec![("summary, s", summary), ("counters of every kernel, s", summary + window.wait(|app| !app.is_busy()).0)];
     sweep(&mut window, &mut figures)?;
     window.select_a_third(&mut figures)?;
     Ok(figures)

@@ -20,7 +20,7 @@ const STEP_NAMES: [&str; 5] = ["step", "ProfilerStep", "iteration", "iter", "bat
 pub struct Step {
     /// The task or frame, on the first rank.
     pub span: SpanId,
-    /// Its place among those that are listed, from 1.
+    /// Its place in the run, from 1.
     pub number: usize,
     /// When the GPUs were on it; with no GPU, when the host was.
     pub range: TimeRange,
@@ -50,6 +50,8 @@ type Marked = Vec<(SpanId, TimeRange)>;
 pub(super) struct Marks {
     name: String,
     too_many: Option<u64>,
+    /// How many came before the range.
+    earlier: usize,
     /// The host with the most comes first.
     hosts: Vec<(Option<TrackId>, Marked)>,
 }
@@ -77,7 +79,7 @@ impl Marks {
         let name = Iterations::candidates(trace).into_iter().take(3).find(|name| is_step(trace, name))?;
         let count = groups(trace, &name).map(|group| group.spans.totals(range).0).sum();
         if count > MOST_STEPS {
-            return Some(Self { name, too_many: Some(count), hosts: Vec::new() });
+            return Some(Self { name, too_many: Some(count), earlier: 0, hosts: Vec::new() });
         }
         let spans = groups(trace, &name).flat_map(|group| group.spans.overlapping(range));
         let inside = spans.filter_map(|span| Some((span, finished(span).filter(|&time| range.covers(time))?)));
@@ -88,7 +90,9 @@ impl Marks {
             steps.dedup_by(|next, kept| next.1.start < kept.1.end);
         }
         hosts.sort_unstable_by_key(|(host, steps)| (std::cmp::Reverse(steps.len()), *host));
-        Some(Self { name, too_many: None, hosts })
+        let earlier =
+            groups(trace, &name).map(|group| group.spans.count_before(range.start)).sum::<usize>() / hosts.len().max(1);
+        Some(Self { name, too_many: None, earlier, hosts })
     }
 
     pub fn of(&self, host: Option<TrackId>) -> &[(SpanId, TimeRange)] {
@@ -113,7 +117,12 @@ impl Marks {
                 gpus.iter().zip(swept).filter_map(|(gpu, swept)| swept.steps.get(self.counterpart(gpu.host, index)?));
             let parts: Vec<(TimeRange, Split)> = parts.copied().collect::<Option<_>>()?;
             let range = parts.iter().map(|&(range, _)| range).reduce(TimeRange::hull).unwrap_or(time);
-            Some(Step { span, number: index + 1, range, split: Split::mean(parts.iter().map(|&(_, split)| split)) })
+            Some(Step {
+                span,
+                number: self.earlier + index + 1,
+                range,
+                split: Split::mean(parts.iter().map(|&(_, split)| split)),
+            })
         };
         let marked = self.hosts.first().map_or(&[][..], |(_, steps)| steps);
         let all: Arc<[Step]> = marked.iter().enumerate().filter_map(step).collect();

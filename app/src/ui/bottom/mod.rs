@@ -64,8 +64,18 @@ pub struct Bottom {
 }
 
 fn scope(session: &Session) -> String {
+    let lists_all_steps = || {
+        session
+            .summary_with_steps()
+            .zip(session.side().summary.get())
+            .is_some_and(|(shown, whole)| Arc::ptr_eq(shown, whole))
+    };
     match session.reported_range() {
-        range if range == TimeRange::ALL || matches!(session.tab, Tab::Changes | Tab::Steps) => {
+        range
+            if range == TimeRange::ALL
+                || session.tab == Tab::Changes
+                || (session.tab == Tab::Steps && lists_all_steps()) =>
+        {
             "for the whole run".into()
         }
         range => {

@@ -94,7 +94,14 @@ impl Rows<'_> {
     fn names(&self, painter: &Painter, picture: &LanePicture<'_>, scale: Scale, lane: Rect, theme: &Theme) {
         let run = &self.own().run;
         let boxes = picture.boxes.iter().map(|&span| (span, shape(span, scale, lane).intersect(lane)));
-        for (span, rect) in boxes.filter(|(_, rect)| rect.width() >= NAMED.x) {
+        // One kernel's launches on several queues overlap in its lane, and the later ones lie on top.
+        let mut free = lane.right();
+        for (span, rect) in boxes.rev() {
+            let rect = rect.with_max_x(rect.right().min(free));
+            free = free.min(rect.left());
+            if rect.width() < NAMED.x {
+                continue;
+            }
             let ink = self.colour(span.group(), span.status().has_duration(), theme).ink();
             clipped_text(
                 painter,
