@@ -116,6 +116,17 @@ fn attach_nsight_computes_counters_to_a_timeline() {
 }
 
 #[test]
+#[ignore = "needs KERNSCOPE_CORPUS"]
+fn another_vendors_counters_are_grouped_and_a_missing_one_says_why() {
+    let mut window = Window::open(&[corpus("amd/vcopy/MI200")]);
+    window.press(Key::J);
+    window.shows(&["CORES|", "CACHES|", "MEMORY|"]);
+    window.click("Metrics");
+    window.type_in("Filter counters", "texture.");
+    window.shows(&["|No value: "]);
+}
+
+#[test]
 fn define_a_metric() {
     let mut window = Window::open(&[recording("known_work")]);
     window.click("Metrics");

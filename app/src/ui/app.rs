@@ -129,7 +129,7 @@ impl App {
     fn show_dialogs(&mut self, ui: &egui::Ui) {
         palette::show(self, ui);
         keys::show_help(ui, &mut self.shows_help);
-        self.recording.show_dialog(ui, &mut self.store.settings.record, self.session.is_some());
+        self.recording.show_dialog(ui, &mut self.store.settings.record, &mut self.library, self.session.is_some());
         let exported = self.export.update(ui, self.session.as_ref());
         exported.into_iter().for_each(|message| self.messages.add(message));
     }

@@ -13,7 +13,7 @@ use crate::analysis::topics::by_topic;
 use crate::text::names::{Needle, printable};
 use crate::text::quantity::parse_duration;
 use crate::ui::opening::typed_path;
-use crate::ui::style::faint;
+use crate::ui::style::{self, faint};
 
 const LISTED_COUNTERS: usize = 200;
 
@@ -34,6 +34,8 @@ pub struct Form {
     folder: String,
     output: String,
     period: String,
+    definitions: String,
+    uses_rocprof: bool,
     pub sampling: Sampling,
     counters: BTreeSet<String>,
 }
@@ -53,6 +55,11 @@ impl Form {
         paths.find(|path| !path.exists() && !kernscope_capture::has_journal(path)).unwrap_or_default()
     }
 
+    /// The folder of the vendor's definition files, if one is named.
+    pub fn definitions(&self) -> Option<PathBuf> {
+        (!self.definitions.trim().is_empty()).then(|| self.folder().join(typed_path(&self.definitions)))
+    }
+
     pub fn command(&self, kernscope: &Path, output: &Path) -> Result<Command> {
         ensure!(!self.program.trim().is_empty(), "name a program to record");
         ensure!(self.folder().is_dir(), "{} is not a folder", self.folder().display());
@@ -62,6 +69,8 @@ impl Form {
         if !self.period.trim().is_empty() {
             command.arg(format!("--period={}ns", parse_duration(&self.period).map_err(Error::msg)?));
         }
+        self.definitions().into_iter().for_each(|folder| _ = command.arg("--definitions").arg(folder));
+        command.args(self.uses_rocprof.then_some("--rocprof"));
         match self.sampling {
             Sampling::Usual => {}
             Sampling::None => _ = command.arg("--counters=none"),
@@ -86,6 +95,7 @@ impl Form {
                 ("Working folder", &mut self.folder, &folder),
                 ("Save as", &mut self.output, &output),
                 ("Sample every", &mut self.period, "100us"),
+                ("Definitions", &mut self.definitions, "for Intel and Mali: the folder of the vendor's files"),
             ];
             for (index, (name, text, hint)) in fields.into_iter().enumerate() {
                 let label = ui.label(name);
@@ -95,7 +105,7 @@ impl Form {
                 if takes_focus && index == 0 {
                     field.request_focus();
                 }
-                is_entered |= crate::ui::style::is_entered(&field);
+                is_entered |= style::is_entered(&field);
                 ui.end_row();
             }
             ui.label("GPU counters");
@@ -105,6 +115,7 @@ impl Form {
                 {
                     ui.radio_value(&mut self.sampling, sampling, name);
                 }
+                ui.checkbox(&mut self.uses_rocprof, "Under AMD's rocprofv3");
             });
         });
         is_entered
@@ -113,15 +124,19 @@ impl Form {
     pub fn choose_counters(&mut self, ui: &mut egui::Ui, offers: &[Offer], filter: &mut String) {
         // The host's counters are always recorded.
         let offers = || offers.iter().filter(|offer| offer.group != "Host");
-        if offers().next().is_none() && self.counters.is_empty() {
+        if offers().next().is_none() {
             ui.label(faint(
                 ui,
-                "This machine offers no GPU counters. `kernscope doctor` says why, and how to get them.",
+                "This machine lists no GPU counters; `kernscope doctor` says why. Enter adds any name.",
             ));
-            return;
         }
         ui.horizontal_wrapped(|ui| {
-            crate::ui::style::named_field(ui, TextEdit::singleline(filter).desired_width(160.0), "Find a counter");
+            let field =
+                style::named_field(ui, TextEdit::singleline(filter).desired_width(160.0), "Find or add a counter");
+            if style::is_entered(&field) && !filter.trim().is_empty() {
+                self.counters.insert(std::mem::take(filter).trim().into());
+                field.request_focus();
+            }
             self.counters.retain(|name| !ui.small_button(format!("{} ×", printable(name))).clicked());
         });
         let needle = Needle::new(filter);
@@ -129,7 +144,7 @@ impl Form {
         ScrollArea::vertical().id_salt("counters").max_height(180.0).auto_shrink([false, true]).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 2.0;
             for (topic, offers) in by_topic(found, |offer| &offer.group) {
-                crate::ui::style::section(ui, topic);
+                style::section(ui, topic);
                 for offer in offers.iter().take(LISTED_COUNTERS) {
                     let mut is_chosen = self.counters.contains(&offer.name);
                     if ui
@@ -149,5 +164,24 @@ impl Form {
                 }
             }
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_form_becomes_the_record_command() {
+        let saved = r#"{"program": "my app", "arguments": "-n 'a b' $HOME", "folder": "/", "period": "1 ms",
+                        "definitions": "oa", "sampling": "chosen", "counters": ["b", "a"]}"#;
+        let mut form: Form = serde_json::from_str(saved).unwrap();
+        let command = form.command(Path::new("kernscope"), Path::new("/run.kscope")).unwrap();
+        assert_eq!(
+            itertools::join(command.get_args().map(|word| word.display()), "|"),
+            "record|--output|/run.kscope|--period=1000000ns|--definitions|/oa|--counters=a,b|--|my app|-n|a b|$HOME"
+        );
+        form.arguments = "'open".into();
+        assert!(form.command(Path::new("kernscope"), Path::new("run")).unwrap_err().to_string().contains("quote"));
     }
 }

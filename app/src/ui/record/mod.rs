@@ -15,6 +15,7 @@ use self::process::Recorder;
 use super::job::Cached;
 use super::opening::Place;
 use super::style::{self, faint};
+use crate::analysis::metrics::Library;
 use crate::text::names::printable;
 
 const POLL: Duration = Duration::from_millis(200);
@@ -63,13 +64,19 @@ impl Recording {
         self.running.iter_mut().for_each(|(recorder, _)| recorder.stop());
     }
 
-    pub fn show_dialog(&mut self, ui: &egui::Ui, form: &mut Form, has_run: bool) {
+    pub fn show_dialog(&mut self, ui: &egui::Ui, form: &mut Form, library: &mut Library, has_run: bool) {
         let Some(dialog) = &mut self.dialog else { return };
         let shown = style::dialog(ui, "Record a program", 560.0, |ui| dialog.show(ui, form, has_run));
         if shown.inner {
             let (output, place) =
                 (form.output(), if has_run && !dialog.is_apart { Place::Beside } else { Place::Replace });
-            match form.command(&self.kernscope, &output).and_then(|command| Recorder::start(command, output)) {
+            let start = || {
+                let command = form.command(&self.kernscope, &output)?;
+                // The run that comes back is read with the same definitions.
+                form.definitions().into_iter().try_for_each(|folder| library.set_definitions(&[folder]))?;
+                Recorder::start(command, output)
+            };
+            match start() {
                 Ok(recorder) => (self.running, self.dialog) = (Some((recorder, Some(place))), None),
                 Err(error) => dialog.fault = Some(format!("{error:#}")),
             }
