@@ -48,10 +48,14 @@ impl Window {
     }
 
     pub fn settle(&mut self) {
-        self.0.run_steps(2);
-        while self.0.state().is_busy() {
+        self.0.step();
+        loop {
             self.until("the end of the work", |window| !window.0.state().is_busy());
             self.0.step();
+            if !self.0.state().is_busy() {
+                // That frame may have started a job and taken in its result, without showing it yet.
+                return self.0.step();
+            }
         }
     }
 
