@@ -28,6 +28,9 @@ fn holds(new: &Value, old: &Value) -> bool {
         (Value::Object(new), Value::Object(old)) => {
             old.iter().all(|(key, old)| new.get(key).is_some_and(|new| holds(new, old)))
         }
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| holds(new, old))
+        }
         _ => new == old,
     }
 }
@@ -41,6 +44,31 @@ fn every_released_trace_gives_the_events_that_it_gave_then() {
         let (now, then) = (here.dump(&[name]).0, unpacked(trace.with_extension("jsonl.gz")));
         assert_eq!(now.len(), then.len(), "{name}");
         now.iter().zip(&then).for_each(|(now, then)| assert!(holds(now, then), "{name}: {now} was {then}"));
+    }
+}
+
+#[test]
+fn every_released_metric_file_gives_its_metrics() {
+    let (here, run) = (Scratch::new(), recording("known_work"));
+    let plain = here.json(&["report", &run]);
+    let [read, written] = ["memory.read_bytes", "memory.write_bytes"].map(|name| metric(row(&plain, "triad"), name));
+    for release in releases() {
+        let report = here.json(&["report", &run, "--metrics", release.join("metrics.toml").to_str().unwrap()]);
+        assert_near(metric(row(&report, "triad"), "read_share"), 100.0 * read / (read + written), 1e-9);
+        assert_near(metric(row(&report, "triad"), "twice_read"), 2.0 * read, 1e-9);
+    }
+}
+
+#[cfg(feature = "gui")]
+#[test]
+fn every_released_settings_file_is_read_whole() {
+    for release in releases() {
+        // A file that cannot be read is moved aside, so this reads a copy.
+        let here = Scratch::new();
+        std::fs::copy(release.join("window.json"), here.path("window.json")).unwrap();
+        let then: Value = serde_json::from_str(&here.read("window.json")).unwrap();
+        let now = serde_json::to_value(kernscope::ui::Store::at(here.path("window.json")).settings).unwrap();
+        assert!(holds(&now, &then), "{now} was {then}");
     }
 }
 

@@ -4,7 +4,6 @@ mod chrome;
 mod parquet;
 mod perfetto;
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -78,8 +77,7 @@ pub fn save(trace: &Trace, range: TimeRange, path: &Path, progress: &Progress) -
 pub fn replace_file(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let attempt = || {
-        let create = |path: &Path| File::create_new(path);
-        let mut file = tempfile::Builder::new().prefix(".kscope-").make_in(folder, create)?;
+        let mut file = crate::file::unpublished::create_in(folder)?;
         let mut out = BufWriter::with_capacity(1 << 18, file.as_file_mut());
         write(&mut out)?;
         out.into_inner()?.sync_all()?;

@@ -11,6 +11,7 @@ mod mapping;
 pub(crate) mod metadata;
 mod reader;
 pub(crate) mod records;
+pub(crate) mod unpublished;
 mod writer;
 
 use bytemuck::{Pod, Zeroable};

@@ -42,9 +42,7 @@ impl<T: Pod> DerefMut for Column<T> {
 impl Writer {
     pub fn create(folder: &Path, named: bool) -> io::Result<Self> {
         let (file, unpublished) = if named {
-            // An ordinary file, so that the trace gets the permissions the user's umask asks for.
-            let open = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
-            let (file, path) = tempfile::Builder::new().prefix(".kscope-").make_in(folder, open)?.into_parts();
+            let (file, path) = super::unpublished::create_in(folder)?.into_parts();
             (file, Some(path))
         } else {
             (tempfile::tempfile_in(folder)?, None)

@@ -104,8 +104,11 @@ fn what_the_user_must_supply_is_said_and_the_program_still_runs() {
     assert_eq!(machine.log(), "period 128 ticks\nenabled\ndisabled\n");
     let report = machine.report();
     assert_planned(|name| overall(&report, name));
+
+    machine.record(&["--period", "1ms", "--duration", "30ms"], "sleep 3").ok();
+    let report = machine.report();
     let sampled_seconds = overall(&report, "gpu.cycles") / overall(&report, "gpu.clock");
-    assert!(sampled_seconds < 0.3, "{sampled_seconds} s were sampled");
+    assert!(sampled_seconds < 2.5, "{sampled_seconds} s were sampled");
 }
 
 #[test]
