@@ -41,7 +41,7 @@ fn a_run_without_gpu_work_has_no_split() {
     let here = Scratch::new();
     here.write("tasks.csv", "name,start_ns,end_ns,track\nload,0,10,main\n");
     assert_eq!(here.run(&["summary", "tasks.csv", "--format", "json"]).ok().json()["split"], Value::Null);
-    assert!(here.run(&["gaps", "tasks.csv"]).ok().out.contains("this run has no GPU work"));
+    assert!(here.run(&["gaps", "tasks.csv"]).ok().out.contains("this run records no kernels"));
 }
 
 #[test]
@@ -60,4 +60,12 @@ fn compute_and_idle_agree_with_tracelens() {
         let is_near = |key: &str, expected: i64| split[key].as_i64().unwrap().abs_diff(expected) <= 60;
         assert!(is_near("compute_ns", compute) && is_near("idle_ns", idle), "{name}: {split}");
     }
+}
+
+#[test]
+fn a_collective_is_not_blamed_for_its_own_shape() {
+    let here = Scratch::new();
+    here.write("run.csv", "name,start_ns,end_ns,stream\nncclAllReduce,0,900,1\nadd,1000,1900,1\n");
+    let report = here.json(&["report", "run.csv"]);
+    assert_eq!(["ncclAllReduce", "add"].map(|name| &row(&report, name)["limit"]), ["unknown", "launch"]);
 }

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::Run;
 use super::report::Row;
+use super::summary::Activity;
 use crate::text::quantity::{count, percent, time, value};
 
 /// A unit that is this busy, in percent, is what the kernel waits for.
@@ -85,6 +86,9 @@ pub(super) fn diagnose(run: &Run, row: &Row, span: Option<Span<'_>>) -> Diagnosi
     let typical = row.timing.median.filter(|&median| median < LAUNCH_NANOS && !run.quantities.times_are_false);
 
     let (limit, sentence) = match (memory, busiest) {
+        _ if Activity::classifier()(&run.trace.group(row.group)) == Activity::Communication => {
+            (Limit::Unknown, "It communicates, so it waits for the link and for the other GPUs".into())
+        }
         _ if let Some(median) = typical => {
             (Limit::Launch, format!("Limited by launch overhead: it runs for only {}", time(median)))
         }

@@ -1,13 +1,10 @@
-//! Lanes and counters reduced to the pixels that show them, for the window and for charts alike.
+//! Counters reduced to the pixels that show them, for the window and for charts alike.
 //!
 //! The cost follows the number of pixels, not of events.
 
-use kernscope_formats::{CounterId, Kind, Meaning, Nanos, Piece, Span, SpanSeries, TimeRange};
+use kernscope_formats::{CounterId, Meaning, Nanos, TimeRange};
 
 use super::Run;
-
-/// A span this many pixels wide is drawn as itself.
-const OWN_BOX: f64 = 2.0;
 
 /// A stretch of time laid over pixels.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,54 +37,6 @@ impl Axis {
         let first = (left as usize).min(self.pixels - 1);
         let end = if left <= right { (right.ceil() as usize).clamp(first + 1, self.pixels) } else { first };
         (first..end).map(move |pixel| (pixel, (right.min(pixel as f64 + 1.0) - left.max(pixel as f64)).max(0.0)))
-    }
-}
-
-/// Spans too narrow to tell apart, in one pixel.
-#[derive(Clone, Copy, Debug)]
-pub struct Band<'a> {
-    /// The share of the pixel's time that they fill.
-    pub busy: f64,
-    pub longest: Span<'a>,
-}
-
-impl Band<'_> {
-    /// The part of its lane to fill. However little it is, it stays visible.
-    pub fn shown_height(&self) -> f64 {
-        if self.longest.kind() == Kind::Marker { 1.0 } else { self.busy.max(0.25) }
-    }
-}
-
-pub struct LaneProfile<'a> {
-    pub boxes: Vec<Span<'a>>,
-    /// One for each pixel.
-    pub bands: Vec<Option<Band<'a>>>,
-}
-
-impl<'a> LaneProfile<'a> {
-    pub fn new(series: impl IntoIterator<Item = SpanSeries<'a>>, axis: Axis) -> Self {
-        let mut profile = Self { boxes: Vec::new(), bands: vec![None; axis.pixels] };
-        let per_pixel = axis.nanos_per_pixel();
-        for spans in series {
-            spans.pieces(axis.view, per_pixel as Nanos, |piece| match piece {
-                Piece::Span(span) if span.range().duration() as f64 >= OWN_BOX * per_pixel => profile.boxes.push(span),
-                Piece::Span(span) => profile.band(axis, span.range(), 1.0, span),
-                Piece::Dense { range, busy, longest, .. } => {
-                    profile.band(axis, range, busy as f64 / range.duration().max(1) as f64, longest)
-                }
-            });
-        }
-        profile
-    }
-
-    fn band(&mut self, axis: Axis, range: TimeRange, density: f64, span: Span<'a>) {
-        for (pixel, part) in axis.spread(range) {
-            let band = self.bands[pixel].get_or_insert(Band { busy: 0.0, longest: span });
-            band.busy = (band.busy + part * density).min(1.0);
-            if span.range().duration() > band.longest.range().duration() {
-                band.longest = span;
-            }
-        }
     }
 }
 

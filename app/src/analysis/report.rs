@@ -12,6 +12,8 @@ use super::{Basis, Estimate, Owners, Run, Timing};
 
 /// Counters are read a little apart, so a full unit can show slightly more than 100 %.
 const MOST_PERCENT: f64 = 101.0;
+/// A pass on AMD can have a hundred idle counters.
+const MOST_NAMED: usize = 6;
 /// The most values that [`Report::of_leading_rows`] holds, at about 200 bytes each.
 const MOST_VALUES: usize = 1 << 17;
 /// A median holds up to 32 MiB of durations, so in a run this large only a few are worked out at once.
@@ -228,7 +230,9 @@ impl Report {
         ];
         let found = found.into_iter().filter(|(_, names, _)| !names.is_empty());
         self.warnings.extend(found.map(|(code, names, fault)| {
-            Warning::new(code, names.len() as u64, format!("{} {fault}", names.join(", ")))
+            let (named, others) = names.split_at(names.len().min(MOST_NAMED));
+            let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+            Warning::new(code, names.len() as u64, format!("{}{others} {fault}", named.join(", ")))
         }));
     }
 }

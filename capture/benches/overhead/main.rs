@@ -12,9 +12,11 @@ use kernscope_capture::demo::itt::{Domain, Name};
 use kernscope_capture::{Options, Recording, mark, task};
 use kernscope_formats::Progress;
 
-/// Spans in a row on each thread, threads, and rounds. A burst fits in the chunks that are kept ready; a flood needs
-/// new pages as fast as the system can zero them.
-const CASES: [(u32, usize, usize); 4] = [(200_000, 1, 21), (200_000, 2, 21), (2_000_000, 1, 5), (2_000_000, 2, 5)];
+/// Spans in a row on each thread, threads, and rounds.
+type Case = (u32, usize, usize);
+
+/// A burst fits in the chunks that are kept ready; a flood needs new pages as fast as the system can zero them.
+const CASES: [Case; 4] = [(200_000, 1, 21), (200_000, 2, 21), (2_000_000, 1, 5), (2_000_000, 2, 5)];
 /// Lets each tracer's own threads catch up before the next is timed.
 const PAUSE: Duration = Duration::from_millis(60);
 
@@ -61,38 +63,39 @@ fn median(mut costs: Vec<f64>) -> f64 {
     costs[costs.len() / 2]
 }
 
-fn measure() {
+fn measure((spans, threads, count): Case) {
     peers::start();
-    println!("CPU time on the traced threads over two reads, median of interleaved rounds. The target is 1.25");
-    for (spans, threads, count) in CASES {
-        let together = Barrier::new(threads);
-        let rounds: Vec<[f64; 5]> = std::thread::scope(|scope| {
-            let run = || Vec::from_iter((0..count).map(|_| round(spans, &together)));
-            let threads = Vec::from_iter((0..threads).map(|_| scope.spawn(run)));
-            threads.into_iter().flat_map(|thread| thread.join().expect("a round panicked")).collect()
-        });
-        let floor = median(rounds.iter().map(|round| round[0]).collect());
-        let [ours, itt, tracy, puffin] =
-            [1, 2, 3, 4].map(|column| median(rounds.iter().map(|round| round[column] / round[0]).collect()));
-        println!(
-            "{spans:7} in a row, {threads} at once: two reads {floor:.1} ns; task! {ours:.2}, ITT {itt:.2}, Tracy {tracy:.2}, puffin {puffin:.2}"
-        );
-    }
+    let together = Barrier::new(threads);
+    let rounds: Vec<[f64; 5]> = std::thread::scope(|scope| {
+        let run = || Vec::from_iter((0..count).map(|_| round(spans, &together)));
+        let threads = Vec::from_iter((0..threads).map(|_| scope.spawn(run)));
+        threads.into_iter().flat_map(|thread| thread.join().expect("a round panicked")).collect()
+    });
+    let floor = median(rounds.iter().map(|round| round[0]).collect());
+    let [ours, itt, tracy, puffin] =
+        [1, 2, 3, 4].map(|column| median(rounds.iter().map(|round| round[column] / round[0]).collect()));
+    print!("{spans:7} in a row, {threads} at once: two reads {floor:.1} ns; ");
+    println!("task! {ours:.2}, ITT {itt:.2}, Tracy {tracy:.2}, puffin {puffin:.2}");
+}
+
+/// Each case has a recording of its own, so that writing one's journal to disk does not slow the next.
+fn record(case: usize) -> Result<(), Box<dyn std::error::Error>> {
+    let (folder, port) = (tempfile::tempdir()?, peers::receive_from_tracy()?);
+    let command =
+        ["env".into(), format!("TRACY_PORT={port}").into(), std::env::current_exe()?, case.to_string().into()];
+    let mut options = Options::new(command, folder.path().join("benchmark.kscope"));
+    options.counters = Some(Vec::new());
+    let kept = Recording::start(&options)?.finish(&Progress::default())?.trace.span_count();
+    let (spans, threads, rounds) = CASES[case];
+    if kept as usize == 2 * spans as usize * threads * rounds { Ok(()) } else { Err("spans were lost".into()) }
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     if mark::is_recording() {
-        measure();
+        measure(CASES[std::env::args().nth(1).ok_or("no case is named")?.parse::<usize>()?]);
         return Ok(());
     }
     println!("with no recorder: {:.2} ns a span", cost(100_000_000, &Barrier::new(1), || drop(task!("span"))));
-    let (folder, port) = (tempfile::tempdir()?, peers::receive_from_tracy()?);
-    let command = ["env".into(), format!("TRACY_PORT={port}").into(), std::env::current_exe()?];
-    let mut options = Options::new(command, folder.path().join("benchmark.kscope"));
-    options.counters = Some(Vec::new());
-    let trace = Recording::start(&options)?.finish(&Progress::default())?.trace;
-    let expected: usize = CASES.iter().map(|&(spans, threads, rounds)| 2 * spans as usize * threads * rounds).sum();
-    let spans = trace.span_count();
-    println!("{spans} of {expected} spans kept, at {:.1} bytes each", trace.byte_len() as f64 / spans as f64);
-    Ok(())
+    println!("CPU time on the traced threads over two reads, median of interleaved rounds. The target is 1.25");
+    (0..CASES.len()).try_for_each(record)
 }

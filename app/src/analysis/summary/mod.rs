@@ -17,7 +17,7 @@ pub use self::gaps::{Cause, Gap, Gaps};
 use self::gpus::Gpu;
 pub use self::gpus::holds_gpu_work;
 pub use self::ranks::{Clock, Rank, Ranks};
-pub use self::split::Split;
+pub use self::split::{Activity, Split};
 pub use self::steps::{Step, Steps};
 use self::sweep::Sweep;
 use super::Run;
@@ -42,7 +42,7 @@ pub struct Summary {
 /// Why a run's GPU time cannot be split, if it cannot.
 fn obstacle(run: &Run, gpus: &[Gpu<'_>]) -> Option<&'static str> {
     if gpus.is_empty() {
-        Some("this run has no GPU work")
+        Some("this run records no kernels, copies or fills")
     } else if run.quantities.times_are_false || gpus.iter().any(|gpu| !gpu.has_start_times) {
         Some("this file does not say when its kernels ran")
     } else {

@@ -8,7 +8,7 @@ use crate::text::names::Needle;
 const COMMUNICATION: [&str; 7] = ["nccl", "rccl", "oneccl", "msccl", "nvshmem", "deep_ep", "cross_device_reduce"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Activity {
+pub enum Activity {
     Compute,
     Communication,
     Copy,
