@@ -39,6 +39,13 @@ static int counted(long count) {
     return 0;
 }
 
+/* The count is bounded, so that a test which is slow to kill it does not fill the disk. */
+static int counted_until_killed(long count) {
+    counted(count);
+    sleep(300);
+    return 1;
+}
+
 static void *live_together(void *unused) {
     tasks(50);
     pthread_barrier_wait(&all_alive);
@@ -152,6 +159,7 @@ int main(int argc, char **argv) {
     long count = argc > 2 ? atol(argv[2]) : 0;
     done = kernscope_name_create("done");
     if (!strcmp(argv[1], "counted")) return counted(count);
+    if (!strcmp(argv[1], "until killed")) return counted_until_killed(count);
     if (!strcmp(argv[1], "threads")) return threads(count);
     if (!strcmp(argv[1], "children")) return children(count, argv[0]);
     if (!strcmp(argv[1], "unloading")) return unloading(count);

@@ -11,6 +11,8 @@ use crate::*;
 
 const KILLS: usize = 200;
 const TASKS: u64 = 20_000;
+const ENDS_BY_ITSELF: [&str; 2] = ["counted", "20000"];
+const AWAITS_ITS_KILL: [&str; 2] = ["until killed", "60000"];
 
 #[derive(Clone, Copy, Debug)]
 enum Victim {
@@ -38,10 +40,10 @@ fn wait_until(mut holds: impl FnMut() -> bool) {
 }
 
 /// Returns once the program has ended `ended` tasks.
-fn start(here: &Scratch, tasks: u64, ended: u64) -> Child {
+fn start(here: &Scratch, [trial, tasks]: [&str; 2], ended: u64) -> Child {
     std::fs::remove_file(here.path("run.kscope")).ok();
     here.write("progress", [0; 16]);
-    let mut recorder = here.command(&["record", "--counters", "none", "--", "./trials", "counted", &tasks.to_string()]);
+    let mut recorder = here.command(&["record", "--counters", "none", "--", "./trials", trial, tasks]);
     let recorder = recorder.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     wait_until(|| progress(here)[1] >= ended);
     recorder
@@ -65,12 +67,12 @@ fn wait_for_both(here: &Scratch, mut recorder: Child) -> bool {
 /// Gives whether the victim was still alive to be killed.
 fn kill(here: &Scratch, victim: Victim, build_time: Duration, random: &mut fastrand::Rng) -> bool {
     let (early, in_the_build) = (random.u64(1..TASKS), build_time.mul_f64(random.f64()));
-    let (tasks, ended) = match victim {
-        Victim::Program | Victim::Both => (u64::MAX >> 1, early),
-        Victim::Recorder | Victim::Recovery => (TASKS, early),
-        Victim::Builder => (TASKS, TASKS),
+    let (trial, ended) = match victim {
+        Victim::Program | Victim::Both => (AWAITS_ITS_KILL, early),
+        Victim::Recorder | Victim::Recovery => (ENDS_BY_ITSELF, early),
+        Victim::Builder => (ENDS_BY_ITSELF, TASKS),
     };
-    let mut recorder = start(here, tasks, ended);
+    let mut recorder = start(here, trial, ended);
     match victim {
         Victim::Program => {
             kill_program(here);
@@ -98,7 +100,7 @@ fn finished_tasks(trace: &Trace) -> u64 {
 #[test]
 fn kills_at_random_moments_lose_no_finished_event_and_leave_no_half_file() {
     let (here, mut random) = (with_trials(), fastrand::Rng::with_seed(9));
-    let (mut recorder, ended) = (start(&here, TASKS, TASKS), Instant::now());
+    let (mut recorder, ended) = (start(&here, ENDS_BY_ITSELF, TASKS), Instant::now());
     recorder.wait().unwrap();
     let (build_time, output) = (ended.elapsed(), here.path("run.kscope"));
 
@@ -124,7 +126,8 @@ fn ctrl_c_in_a_terminal_finishes_the_trace() {
     let here = with_trials();
     let line =
         format!("exec {KERNSCOPE} record --counters none -- sh -c './trials tasks 500; touch ready; exec sleep 100'");
-    let mut terminal = here.program("script", &["--quiet", "--return", "--command", &line, "/dev/null"]);
+    // Tests that were started in the background inherit an ignored SIGINT.
+    let mut terminal = here.program("env", &["--default-signal=INT", "script", "-qec", &line, "/dev/null"]);
     let mut terminal = terminal.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
     wait_until(|| here.path("ready").exists());
     let mut keyboard = terminal.stdin.take().unwrap();
