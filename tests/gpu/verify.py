@@ -65,6 +65,7 @@ def known() -> None:
 
 
 def score(label: str, command: str, exact: dict[str, dict[str, float]]) -> None:
+    Path(f"{label}.exact.json").write_text(json.dumps(exact))
     shell(f"{KERNSCOPE} record -o {label}.kscope -- {command}")
     rows = [row for row in report(f"{label}.kscope")["rows"] if row["name"] in exact]
     print(f"{label}: {len(rows)} of {len(exact)} kernels")
@@ -82,9 +83,18 @@ def score(label: str, command: str, exact: dict[str, dict[str, float]]) -> None:
         print(f"  {counter:24} error {wrong / whole:.1%}; intervals hold {held} of {len(large)}")
 
 
+def score_model(model: str, steps: int) -> None:
+    program = f"python3 {WORKLOADS}/conv_step.py"
+    exact = exact_counts(list(SCORED), f"--profile-from-start off {program} 1 {model}")
+    score(model, f"{program} {steps} {model}", exact)
+
+
 def resnet() -> None:
-    command = f"python3 {WORKLOADS}/conv_step.py"
-    score("resnet", f"{command} 150", exact_counts(list(SCORED), f"--profile-from-start off {command} 1"))
+    score_model("resnet18", 150)
+
+
+def convnext() -> None:
+    score_model("convnext_tiny", 40)
 
 
 def transformer() -> None:
@@ -159,6 +169,7 @@ def faults() -> None:
 
 
 if __name__ == "__main__":
+    checks = (known, transformer, resnet, convnext, long_run, opencl, faults, reading, heap)
     for check in sys.argv[2:]:
         print(f"== {check}", flush=True)
-        {run.__name__: run for run in (known, transformer, resnet, long_run, opencl, faults, reading, heap)}[check]()
+        {run.__name__: run for run in checks}[check]()

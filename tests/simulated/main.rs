@@ -7,6 +7,7 @@ mod explain;
 mod holes;
 mod layers;
 mod limits;
+mod nesting;
 mod origins;
 mod roofline;
 mod steps;

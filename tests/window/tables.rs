@@ -25,6 +25,34 @@ fn columns_are_chosen_ordered_and_kept() {
 }
 
 #[test]
+fn kernels_are_grouped_by_queue_or_by_shape() {
+    let mut window = Window::on_kernels(&[recording("known_work")]);
+    window.click("by queue");
+    window.shows(&["|queue|total|share of the queue|launches|", "stream 7|13.97 ms|"]);
+    window.click("by shape");
+    window.shows(&["Shapes", "triad"]);
+}
+
+#[test]
+fn tasks_are_a_tree_that_leads_to_their_spans() {
+    let mut window = Window::open(&[recording("train_step")]);
+    window.click("Tasks");
+    window.click("as a tree");
+    window.shows(&["Fold step", "|forward: "]);
+    window.press(Key::J);
+    let group = window.session().focus().unwrap();
+    assert_eq!(window.session().side().run.trace.group(group).name, "step");
+}
+
+#[test]
+#[ignore = "needs KERNSCOPE_CORPUS"]
+fn counters_of_single_launches_have_tracks() {
+    let file = |kind: &str| corpus(&format!("amd/rocprofv3-rdna-llm/decode_{kind}.csv"));
+    let window = Window::open(&[file("fetch_counter_collection")]);
+    window.shows(&["Track memory.read_bandwidth", "memory.read_bandwidth: up to "]);
+}
+
+#[test]
 fn a_copy_has_its_size_speed_and_memory() {
     let mut window = Window::open(&[fixture("stacks/careless_loop.kscope.gz")]);
     window.click("Copies");

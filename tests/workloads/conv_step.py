@@ -1,6 +1,6 @@
-"""Training steps of ResNet-18: a second model, with other kernels than the transformer's.
+"""Training steps of one of torchvision's models, which have other kernels than the transformer.
 
-python3 conv_step.py STEPS
+python3 conv_step.py STEPS [MODEL]
 """
 
 import sys
@@ -8,7 +8,8 @@ import sys
 import torch
 import torchvision
 
-model = torchvision.models.resnet18().cuda().to(memory_format=torch.channels_last)
+name = sys.argv[2] if len(sys.argv) > 2 else "resnet18"
+model = torchvision.models.get_model(name).cuda().to(memory_format=torch.channels_last)
 optimizer = torch.optim.SGD(model.parameters(), lr=1e-4, momentum=0.9)
 batch = torch.randn(128, 3, 224, 224, device="cuda").to(memory_format=torch.channels_last)
 

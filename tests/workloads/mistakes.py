@@ -32,7 +32,7 @@ def waiting_for_input(is_sound: bool) -> Step:
 
 
 def host_work(is_sound: bool) -> Step:
-    return lambda: (sum(number * number for number in range(2_000 if is_sound else 200_000)), work())
+    return lambda: (sum(range(6_000 if is_sound else 600_000)), work())
 
 
 def launch_bound(is_sound: bool) -> Step:

@@ -4,11 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use kernscope_formats::names::match_key;
-use kernscope_formats::{Group, GroupId, Kind, Progress, Result, TimeRange, Trace};
+use kernscope_formats::{CounterId, Group, GroupId, Kind, Progress, Result, TimeRange, Trace};
 
 use super::attribution::Attribution;
 use super::channels::Channel;
 use super::kept::Kept;
+use super::measured::Measured;
 use super::metrics::{Library, MetricError, Quantities};
 use super::origins::Origins;
 use super::steps::StepName;
@@ -26,6 +27,8 @@ pub struct Run {
     attribution: Arc<Kept<Attribution>>,
     summary: Arc<Kept<Arc<Summary>>>,
     origins: Arc<Kept<Arc<Origins>>>,
+    /// By counter.
+    measured: Arc<[OnceLock<Measured>]>,
     vocabulary: Vocabulary,
     roles: Arc<OnceLock<Roles>>,
     short_names: Arc<OnceLock<HashMap<GroupId, String>>>,
@@ -37,6 +40,7 @@ impl Run {
         Ok(Self {
             title,
             quantities: Arc::new(Quantities::new(&trace, library)?),
+            measured: trace.counter_ids().map(|_| OnceLock::new()).collect(),
             trace: trace.into(),
             step_name: None,
             attribution: Arc::default(),
@@ -72,9 +76,23 @@ impl Run {
 
     /// The counters' fit to the kernels, over the whole run.
     pub fn attribution(&self, progress: &Progress) -> Result<&Attribution> {
+        self.attribution.get(progress, self.fit())
+    }
+
+    /// Has that fit worked out meanwhile.
+    pub fn start_attribution(&self) {
+        self.attribution.start(self.fit());
+    }
+
+    fn fit(&self) -> impl FnOnce(&Progress) -> Result<Attribution> + Send + use<> {
         let trace = self.trace.clone();
         let quantities = self.quantities.clone();
-        self.attribution.get(progress, move |progress| Attribution::fit(&trace, &quantities.paces, progress))
+        move |progress| Attribution::fit(&trace, &quantities.paces, progress)
+    }
+
+    /// The values of a counter that was measured for single launches.
+    pub fn measured(&self, counter: CounterId) -> &Measured {
+        self.measured[counter.index()].get_or_init(|| Measured::new(&self.trace, counter))
     }
 
     /// Of the whole run, with its steps and phases.

@@ -1,5 +1,9 @@
 //! Shapes and text, written as SVG.
 
+use std::fmt::{self, Display, Formatter};
+
+use itertools::Itertools;
+
 use super::fonts::FACE;
 use super::theme::{Rgb, Theme};
 use crate::view::names::{elide, printable};
@@ -102,8 +106,19 @@ pub fn escaped(text: &str) -> String {
     printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-fn point_list(points: &[[f64; 2]]) -> String {
-    points.iter().map(|[x, y]| format!("{x:.1},{y:.1}")).collect::<Vec<_>>().join(" ")
+/// A length to a tenth of a point. A timeline has thousands, and whole numbers print many times faster than floats.
+struct Tenths(f64);
+
+impl Display for Tenths {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let tenths = (self.0 * 10.0).round_ties_even() as i64;
+        let sign = if tenths < 0 { "-" } else { "" };
+        write!(out, "{sign}{}.{}", tenths.unsigned_abs() / 10, tenths.unsigned_abs() % 10)
+    }
+}
+
+fn point_list(points: &[[f64; 2]]) -> impl Display {
+    points.iter().format_with(" ", |&[x, y], add| add(&format_args!("{},{}", Tenths(x), Tenths(y))))
 }
 
 pub struct Canvas {
@@ -129,12 +144,9 @@ impl Canvas {
     }
 
     pub fn rect(&mut self, area: Area, fill: Rgb) {
-        let Area { left, top, .. } = area;
-        let width = area.width().max(0.0);
-        let height = area.height().max(0.0);
-        self.svg += &format!(
-            "<rect x=\"{left:.1}\" y=\"{top:.1}\" width=\"{width:.1}\" height=\"{height:.1}\" fill=\"{fill}\"/>\n"
-        );
+        let [x, y] = [area.left, area.top].map(Tenths);
+        let [width, height] = [area.width(), area.height()].map(|length| Tenths(length.max(0.0)));
+        self.svg += &format!("<rect x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\" fill=\"{fill}\"/>\n");
     }
 
     pub fn line(&mut self, points: &[[f64; 2]], colour: Rgb, width: f64) {

@@ -42,8 +42,8 @@ fn choices_in(session: &Session) -> impl Iterator<Item = (String, Choice)> {
     let tabs = session.tabs().into_iter().map(|tab| (format!("Show {}", tab.name()), Choice::Tab(tab)));
     let marks =
         side.bookmarks.iter().enumerate().map(|(at, mark)| (format!("Go to {}", mark.name), Choice::Bookmark(at)));
-    let timed = side.run.quantities.all.iter().filter(|quantity| quantity.is_timed);
-    let plots = timed.map(|quantity| (format!("Plot {}", quantity.name), Choice::Plot(quantity.name.clone())));
+    let plottable = side.run.quantities.all.iter().filter(|quantity| side.run.quantities.can_plot(quantity));
+    let plots = plottable.map(|quantity| (format!("Plot {}", quantity.name), Choice::Plot(quantity.name.clone())));
     let tracks = trace
         .track_ids()
         .filter(|&id| trace.lanes_of(id).next().is_some() || !side.outline.children(Some(id)).is_empty());

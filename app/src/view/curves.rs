@@ -2,9 +2,10 @@
 //!
 //! The cost follows the number of pixels, not of events.
 
-use kernscope_formats::{CounterId, Meaning, Nanos, TimeRange};
+use kernscope_formats::{CounterId, Nanos, SampleSummary, TimeRange};
 
 use crate::analysis::Run;
+use crate::analysis::measured::Level;
 
 /// A stretch of time laid over pixels.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,32 +56,38 @@ pub type Curve = Vec<Option<Reading>>;
 pub fn counter_curve(run: &Run, id: CounterId, axis: Axis) -> Curve {
     let meaning = run.trace.counter(id).meaning;
     let mut sums: Vec<Option<(Reading, f64)>> = vec![None; axis.pixels];
-    run.trace.samples(id).pieces(axis.view, axis.nanos_per_pixel() as Nanos, |summary| {
-        let mean = summary.mean(meaning);
-        for (pixel, part) in axis.spread(summary.range) {
+    let mut add = |Level { range, covered, mean, min, max }| {
+        for (pixel, part) in axis.spread(range) {
             // A sample of no length still shows, but hardly moves the mean.
-            let weight = (part * summary.covered as f64 / summary.range.duration().max(1) as f64).max(1e-9);
-            let (sum, weights) =
-                sums[pixel].get_or_insert((Reading { mean: 0.0, min: summary.min, max: summary.max }, 0.0));
-            *sum = Reading {
-                mean: sum.mean + mean * weight,
-                min: sum.min.min(summary.min),
-                max: sum.max.max(summary.max),
-            };
+            let weight = (part * covered as f64 / range.duration().max(1) as f64).max(1e-9);
+            let (sum, weights) = sums[pixel].get_or_insert((Reading { mean: 0.0, min, max }, 0.0));
+            *sum = Reading { mean: sum.mean + mean * weight, min: sum.min.min(min), max: sum.max.max(max) };
             *weights += weight;
         }
-    });
+    };
+    let resolution = axis.nanos_per_pixel() as Nanos;
+    if meaning.is_per_span() {
+        run.measured(id).pieces(axis.view, resolution, add);
+    } else {
+        run.trace.samples(id).pieces(axis.view, resolution, |summary| {
+            let SampleSummary { range, covered, min, max, .. } = summary;
+            add(Level { range, covered, mean: summary.mean(meaning), min, max });
+        });
+    }
     sums.into_iter().map(|sum| sum.map(|(sum, weights)| Reading { mean: sum.mean / weights, ..sum })).collect()
 }
 
-/// A channel's counters together: counts add, and the rest average.
+/// A channel's counters together: counts add, and the rest average. Samples come before values of single launches.
 fn channel_curve(run: &Run, channel: usize, axis: Axis) -> Curve {
-    let timed = run.channels()[channel].counters.iter().filter(|&&id| !run.trace.counter(id).meaning.is_per_span());
-    let curves: Vec<(Curve, bool)> =
-        timed.map(|&id| (counter_curve(run, id, axis), run.trace.counter(id).meaning == Meaning::Count)).collect();
+    let quantity = &run.quantities.all[channel];
+    let is_plotted = |&&id: &&CounterId| {
+        run.quantities.can_plot(quantity) && run.trace.counter(id).meaning.is_per_span() != quantity.is_timed
+    };
+    let counters = run.channels()[channel].counters.iter().filter(is_plotted);
+    let curves: Vec<Curve> = counters.map(|&id| counter_curve(run, id, axis)).collect();
     let combine = |pixel: usize| {
-        let readings = || curves.iter().filter_map(|(curve, _)| curve[pixel]);
-        if curves.first()?.1 {
+        let readings = || curves.iter().filter_map(|curve| curve[pixel]);
+        if quantity.additive {
             return readings().reduce(|a, b| Reading { mean: a.mean + b.mean, min: a.min + b.min, max: a.max + b.max });
         }
         let all = readings().reduce(|a, b| Reading {

@@ -3,7 +3,7 @@
 //! A name first gets its function, its operation and its type, which do not depend on the rest of the run. Those that
 //! are then alike gain the first words in which they differ, and at last a number.
 
-use foldhash::HashMap;
+use foldhash::HashSet;
 use itertools::Itertools;
 use kernscope_formats::names::{base_name, qualified_name};
 
@@ -108,9 +108,9 @@ fn element_type(name: &str) -> Option<&'static str> {
 /// `mul` for `MulFunctor`, and `direct_copy` for `direct_copy_kernel_cuda`.
 fn operation(name: &str) -> Option<String> {
     let is_operation = |Argument { word, is_namespace, is_parameter }: &Argument<'_>| {
-        let is_plumbing = KEYWORDS.contains(word) || PLUMBING.iter().any(|part| word.contains(part));
+        let is_plumbing = || KEYWORDS.contains(word) || PLUMBING.iter().any(|part| word.contains(part));
         let is_name = word.len() > 2 && word.starts_with(char::is_alphabetic) && type_place(word).is_none();
-        is_name && !is_plumbing && !is_namespace && !is_parameter
+        is_name && !is_namespace && !is_parameter && !is_plumbing()
     };
     let word = arguments(name).find(is_operation)?.word;
     let word = PREFIXES.iter().fold(word, |word, prefix| word.strip_prefix(prefix).unwrap_or(word));
@@ -134,8 +134,8 @@ struct Short<'a> {
 }
 
 impl<'a> Short<'a> {
-    fn new(name: &'a str, has_namesakes: bool) -> Self {
-        let whole = function(name);
+    /// `whole` is the name's function.
+    fn new(name: &'a str, whole: &'a str, has_namesakes: bool) -> Self {
         let operation = operation(name);
         if let Some(operation) = operation.as_ref().filter(|_| BARE_FUNCTIONS.contains(&whole)) {
             return Self { name, function: operation.clone(), rest: "", details: Vec::new() };
@@ -167,34 +167,54 @@ impl<'a> Short<'a> {
     }
 }
 
-/// Gives each of `alike` its word at the first place where they differ.
-fn tell_apart(alike: &mut [&mut Short<'_>]) {
-    let mut words: Vec<_> = alike.iter().map(|short| short.words()).collect();
+/// A short name so far, and its place among the names.
+struct Draft<'a> {
+    place: usize,
+    short: Short<'a>,
+    text: String,
+}
+
+/// Gives each of `alike` its word at the first place where they differ. Returns whether there is one.
+fn add_difference(alike: &mut [Draft<'_>]) -> bool {
+    let mut words: Vec<_> = alike.iter().map(|draft| draft.short.words()).collect();
     let columns = std::iter::repeat_with(|| words.iter_mut().map(Iterator::next).collect::<Vec<_>>());
     let mut columns = columns.take_while(|column| column.iter().any(Option::is_some));
-    let Some(column) = columns.find(|column| !column.iter().all_equal()) else { return };
-    for (short, word) in alike.iter_mut().zip(column) {
-        short.details.extend(word.map(String::from));
+    let Some(column) = columns.find(|column| !column.iter().all_equal()) else { return false };
+    for (draft, word) in alike.iter_mut().zip(column) {
+        draft.short.details.extend(word.map(String::from));
+        draft.text = draft.short.text();
+    }
+    true
+}
+
+fn tell_apart(drafts: &mut [Draft<'_>], differences: usize) {
+    drafts.sort_by(|a, b| a.text.cmp(&b.text));
+    for alike in drafts.chunk_by_mut(|a, b| a.text == b.text).filter(|alike| alike.len() > 1) {
+        if differences > 0 && add_difference(alike) {
+            tell_apart(alike, differences - 1);
+        }
     }
 }
 
 /// Distinct short names for distinct names, safe to show.
 pub(super) fn shorten(names: &[&str]) -> Vec<String> {
-    let namesakes = names.iter().map(|name| function(name)).counts();
-    let mut shorts: Vec<Short<'_>> = names.iter().map(|name| Short::new(name, namesakes[function(name)] > 1)).collect();
-    for _ in 0..MOST_DIFFERENCES {
-        let by_text = shorts.iter_mut().into_group_map_by(|short| short.text());
-        by_text.into_values().filter(|alike| alike.len() > 1).for_each(|mut alike| tell_apart(&mut alike));
-    }
-    let mut taken: HashMap<String, usize> = HashMap::default();
-    let numbered = |short: &Short<'_>| {
-        let text = printable(&short.text()).into_owned();
-        match *taken.entry(text.clone()).and_modify(|count| *count += 1).or_insert(1) {
-            1 => text,
-            count => format!("{text} #{count}"),
-        }
+    let functions: Vec<&str> = names.iter().map(|name| function(name)).collect();
+    let namesakes: HashSet<&str> = functions.iter().copied().duplicates().collect();
+    let draft = |(place, (&name, function))| {
+        let short = Short::new(name, function, namesakes.contains(function));
+        Draft { place, text: short.text(), short }
     };
-    shorts.iter().map(numbered).collect()
+    let mut drafts: Vec<Draft<'_>> = names.iter().zip(functions).enumerate().map(draft).collect();
+    tell_apart(&mut drafts, MOST_DIFFERENCES);
+    drafts.sort_by(|a, b| (&a.text, a.place).cmp(&(&b.text, b.place)));
+    let mut shorts = vec![String::new(); names.len()];
+    for alike in drafts.chunk_by(|a, b| a.text == b.text) {
+        for (Draft { place, text, .. }, count) in alike.iter().zip(1..) {
+            let text = printable(text);
+            shorts[*place] = if count == 1 { text.into_owned() } else { format!("{text} #{count}") };
+        }
+    }
+    shorts
 }
 
 #[cfg(test)]

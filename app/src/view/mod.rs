@@ -13,6 +13,7 @@ pub mod names;
 pub mod origins;
 pub mod overall;
 pub mod quantities;
+pub mod queues;
 pub mod report;
 pub mod roofline;
 pub mod stacks;

@@ -169,6 +169,15 @@ impl<'a> Span<'a> {
     }
 }
 
+impl Trace {
+    /// Every span that `counter` was measured for, with its value. It reads the values of all counters.
+    pub fn span_values(&self, counter: CounterId) -> impl Iterator<Item = (Span<'_>, Number)> {
+        let own = self.span_value_records().iter().filter(move |value| value.counter == counter.0);
+        own.filter(|value| u64::from(value.row) < self.span_count())
+            .map(|value| (Span::new(self, value.row as usize), decode_number(value.number_type, value.bits)))
+    }
+}
+
 impl std::fmt::Debug for Span<'_> {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{} {:?} at {:?}", self.kind().name(), self.name(), self.range())

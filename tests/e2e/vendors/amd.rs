@@ -43,6 +43,30 @@ fn the_mean_of_our_launches_is_amds_own_table() {
 
 #[test]
 #[ignore = "needs KERNSCOPE_CORPUS"]
+fn accumulated_levels_give_amds_own_occupancy_and_latency() {
+    let (folder, progress) = (corpus("amd/omniperf-mi200-oracle"), Progress::default());
+    let table = std::fs::read_to_string(format!("{folder}/prev_analysis/201.csv")).unwrap();
+    let mut library = Library::built_in().unwrap();
+    library.set_definitions(&[corpus("amd/definitions").into()]).unwrap();
+    let figures = [
+        ("SQ_LEVEL_WAVES", "Wave Occupancy", "MeanOccupancyPerCU", 104.0),
+        ("SQ_IFETCH_LEVEL", "Instr Fetch Latency", "InstrFetchLatency", 1.0),
+    ];
+    for (pass, theirs, ours, scale) in figures {
+        let run = kernscope::load::run(&[format!("{folder}/{pass}.csv").into()], &library, &progress).unwrap();
+        let quantity = run.quantities.require(ours).unwrap();
+        let launches = run.trace.spans().map(|span| Row::of_span(&run, span.id(), &progress).unwrap());
+        let mean = launches.map(|row| row.values[quantity].value.unwrap()).sum::<f64>() / 167.0;
+        let line = table.lines().find_map(|line| line.strip_prefix(theirs)?.strip_prefix(',')).unwrap();
+        assert_near(mean * scale, line.split(',').next().unwrap().parse().unwrap(), 1e-12);
+    }
+    // Each pass keeps its own sum, though their columns have one name.
+    let report = Scratch::new().json(&["report", &folder]);
+    assert!(overall(&report, "SQ_LEVEL_WAVES_ACCUM") > 5.0 * overall(&report, "SQ_IFETCH_LEVEL_ACCUM"));
+}
+
+#[test]
+#[ignore = "needs KERNSCOPE_CORPUS"]
 fn a_copy_of_8_mib_reads_8_mib() {
     let here = Scratch::new();
     for gpu in ["MI100", "MI200", "MI300X_A1", "MI300X_A1_rocpd"] {
@@ -86,11 +110,7 @@ fn amds_definitions_agree_with_the_pack_and_all_can_be_read() {
         let list = here.json(&["counters", "--gpu", gpu, "--definitions", &folder]);
         assert!(available(&list).len() > least, "{gpu}: {}", available(&list).len());
         let reasons = list["rows"].as_array().unwrap().iter().map(|row| row["unavailable"].as_str().unwrap());
-        let unread: Vec<_> = reasons
-            .filter(|why| {
-                why.contains("cycle:") || (why.contains("cannot be read") && !why.contains("only the profiler"))
-            })
-            .collect();
+        let unread: Vec<_> = reasons.filter(|why| why.contains("cycle:") || why.contains("cannot be read")).collect();
         assert!(unread.is_empty(), "{gpu}: {unread:?}");
     }
 

@@ -31,8 +31,9 @@ struct Seen<'a> {
 }
 
 impl<'a> Launches<'a> {
-    pub fn one(span: Span<'a>) -> Vec<Self> {
-        Self::by_shape([span].into_iter(), TimeRange::ALL)
+    /// For a kernel that has only one shape, whose launches need not be read.
+    pub fn all_like(example: Span<'a>, median_nanos: Option<f64>) -> Vec<Self> {
+        vec![Self { example, labels: HashSet::default(), share: 1.0, median_nanos }]
     }
 
     /// The most time first.

@@ -17,6 +17,7 @@ mod unit;
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use kernscope_formats::{CounterId, Trace};
 
 pub use self::catalogue::Catalogue;
@@ -95,6 +96,7 @@ pub struct Quantities {
     /// One for each counter.
     pub paces: Vec<Pace>,
     channel_of_counter: Vec<usize>,
+    by_name: HashMap<String, usize>,
     /// Shown first where the run has them.
     headlines: Vec<String>,
 }
@@ -133,8 +135,20 @@ impl Quantities {
         let paces = trace.counters().iter().map(|counter| selection.pace(&counter.name)).collect();
         let Selection { hardware: Hardware { constants, .. }, headlines, .. } = selection;
         all.extend(metrics);
+        // Of two with one name, the first stays in the map.
+        let by_name = all.iter().enumerate().rev().map(|(index, quantity)| (quantity.name.clone(), index)).collect();
         let times_are_false = !trace.facts().has_kernel_times;
-        Ok(Self { channels, all, unavailable, constants, times_are_false, paces, channel_of_counter, headlines })
+        Ok(Self {
+            channels,
+            all,
+            unavailable,
+            constants,
+            times_are_false,
+            paces,
+            channel_of_counter,
+            by_name,
+            headlines,
+        })
     }
 
     pub fn channel_of(&self, counter: CounterId) -> usize {
@@ -142,7 +156,7 @@ impl Quantities {
     }
 
     pub fn find(&self, name: &str) -> Option<usize> {
-        self.all.iter().position(|quantity| quantity.name == name)
+        self.by_name.get(name).copied()
     }
 
     /// The same, or else why there is none.
@@ -151,6 +165,19 @@ impl Quantities {
             Some(metric) => format!("`{name}` has no value here: {}", metric.reason),
             None => error::unknown_name(name, self.all.iter().map(|quantity| quantity.name.as_str())),
         })
+    }
+
+    /// Values of single launches are plotted over those launches, if their times are real.
+    pub fn can_plot(&self, quantity: &Quantity) -> bool {
+        quantity.is_timed || !self.times_are_false
+    }
+
+    /// Those that were measured for single launches and are worth showing unasked, the most interesting first.
+    pub fn leading_measured(&self) -> impl Iterator<Item = usize> {
+        // A profiler's export has a thousand raw values, which count only where there is nothing better.
+        let has_metrics = self.all.iter().any(|quantity| quantity.on_device && quantity.formula.is_some());
+        let is_leading = move |quantity: &Quantity| !quantity.is_timed && (quantity.formula.is_some() || !has_metrics);
+        self.by_interest().into_iter().filter(move |&index| is_leading(&self.all[index]))
     }
 
     pub fn constant(&self, name: &str) -> Option<f64> {

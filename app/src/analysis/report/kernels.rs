@@ -1,7 +1,9 @@
 //! Tallies each launch shape of a kernel apart, beside the kernel's row, so that each can have its own limit.
 
-use foldhash::HashMap;
-use kernscope_formats::{LabelId, Nanos, TimeRange};
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
+use kernscope_formats::{GroupId, LabelId, Nanos, TimeRange, Trace};
 use rayon::prelude::*;
 
 use super::Row;
@@ -29,13 +31,26 @@ pub(super) struct KernelShapes<'a> {
     pub tallies: usize,
 }
 
+fn with_several_shapes(trace: &Trace) -> HashSet<GroupId> {
+    let mut first_shapes = HashMap::default();
+    let others =
+        trace.labels().filter(|&(label, group)| *first_shapes.entry(group).or_insert(label.shape) != label.shape);
+    others.map(|(_, group)| group).collect()
+}
+
 impl<'a> KernelShapes<'a> {
     pub fn new(run: &'a Run, subject: Subject<'a>, rows: &[Row], range: TimeRange) -> Self {
         let most = (SUMS_PER_KERNEL / run.channels().len().max(1)).clamp(LEAST_SHAPES, MOST_SHAPES);
+        let varied = LazyLock::new(|| with_several_shapes(&run.trace));
         let leading = |row: &Row| {
+            let spans = run.trace.group(row.group).spans;
             let all = match subject {
-                Subject::One(span) => Launches::one(span),
-                Subject::Groups => Launches::within(run.trace.group(row.group).spans, range),
+                Subject::One(span) => Launches::all_like(span, row.timing.median),
+                Subject::Groups if varied.contains(&row.group) => Launches::within(spans, range),
+                Subject::Groups => {
+                    let first = spans.overlapping(range).next();
+                    first.map(|first| Launches::all_like(first, row.timing.median)).unwrap_or_default()
+                }
             };
             all.into_iter().take(most).map(|launches| Tallied { launches, place: None }).collect()
         };

@@ -15,7 +15,7 @@ const NAME_WIDTH: f32 = 320.0;
 const VALUE_WIDTH: f32 = 110.0;
 
 enum Entry {
-    /// With its quantities that have values over time.
+    /// With its quantities that can be plotted.
     Topic(String, Vec<usize>),
     Quantity(usize),
     Unavailable(usize),
@@ -42,11 +42,11 @@ fn entries(quantities: &Quantities, filter: &str) -> Vec<Entry> {
     let mut topics = by_topic(found, |(_, [group, ..])| group);
     topics.sort_by_key(|(_, members)| matches!(members[0].0, Entry::Unavailable(_)));
     let listed = topics.into_iter().flat_map(|(topic, members)| {
-        let timed = members.iter().filter_map(|(entry, _)| match *entry {
-            Entry::Quantity(index) if quantities.all[index].is_timed => Some(index),
+        let plottable = members.iter().filter_map(|(entry, _)| match *entry {
+            Entry::Quantity(index) if quantities.can_plot(&quantities.all[index]) => Some(index),
             _ => None,
         });
-        [Entry::Topic(topic.into(), timed.collect())].into_iter().chain(members.into_iter().map(|(entry, _)| entry))
+        [Entry::Topic(topic.into(), plottable.collect())].into_iter().chain(members.into_iter().map(|(entry, _)| entry))
     });
     listed.collect()
 }
@@ -91,8 +91,8 @@ impl MetricList {
             |ui, rows| {
                 for entry in &entries[rows] {
                     ui.horizontal(|ui| match entry {
-                        Entry::Topic(name, timed) => {
-                            topic(ui, session, name, timed.iter().map(|&index| &quantities.all[index].name))
+                        Entry::Topic(name, plottable) => {
+                            topic(ui, session, name, plottable.iter().map(|&index| &quantities.all[index].name))
                         }
                         Entry::Quantity(index) => {
                             kept = kept.or(quantity(ui, session, library, &quantities.all[*index], *index))
@@ -120,20 +120,22 @@ fn topic<'a>(
     ui: &mut egui::Ui,
     session: &mut Session,
     name: &str,
-    timed: impl ExactSizeIterator<Item = &'a String> + Clone,
+    plottable: impl ExactSizeIterator<Item = &'a String> + Clone,
 ) {
     let plotted: foldhash::HashSet<&String> = session.side().layout.plotted.iter().collect();
-    let count = timed.clone().filter(|name| plotted.contains(name)).count();
+    let count = plottable.clone().filter(|name| plotted.contains(name)).count();
     let mut is_plotted = count > 0;
-    let is_mixed = (1..timed.len()).contains(&count);
+    let is_mixed = (1..plottable.len()).contains(&count);
     let title = egui::RichText::new(printable(name)).color(crate::ui::style::theme(ui).accent);
     if name_column(ui, 0.0, |ui| {
-        ui.add_enabled(timed.len() > 0, Checkbox::new(&mut is_plotted, title).indeterminate(is_mixed))
+        ui.add_enabled(plottable.len() > 0, Checkbox::new(&mut is_plotted, title).indeterminate(is_mixed))
     })
     .changed()
     {
         for side in &mut session.sides {
-            side.edit_layout(|layout| timed.clone().for_each(|name| layout.set_plotted(name, is_plotted || is_mixed)));
+            side.edit_layout(|layout| {
+                plottable.clone().for_each(|name| layout.set_plotted(name, is_plotted || is_mixed))
+            });
         }
     }
 }
@@ -146,10 +148,10 @@ fn quantity<'a>(
     index: usize,
 ) -> Option<&'a Definition> {
     let mut is_plotted = session.side().layout.plotted.contains(&quantity.name);
-    let tick = name_column(ui, 16.0, |ui| {
-        ui.add_enabled(quantity.is_timed, Checkbox::new(&mut is_plotted, printable(&quantity.name)))
-    });
-    if tick.on_disabled_hover_text("It was measured for each launch, and has no values over time").changed() {
+    let can_plot = session.side().run.quantities.can_plot(quantity);
+    let tick =
+        name_column(ui, 16.0, |ui| ui.add_enabled(can_plot, Checkbox::new(&mut is_plotted, printable(&quantity.name))));
+    if tick.on_disabled_hover_text("It was measured for launches whose times are not known").changed() {
         session.plot(&quantity.name, is_plotted);
     }
     let value = session.report().and_then(|report| report.overall.get(index)).copied().unwrap_or_default();

@@ -10,6 +10,8 @@ mod remarks;
 mod roofline;
 mod sheet;
 mod table;
+mod tasks;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -25,6 +27,7 @@ use self::remarks::Remarks;
 use self::sheet::Sheet;
 use self::table::TableView;
 pub use self::table::explain;
+use self::tasks::TaskTab;
 use super::export::{Export, MakeTable};
 use super::job::Job;
 use super::session::{Session, Tab};
@@ -45,7 +48,7 @@ const TOOLS_WIDTH: f32 = 316.0;
 struct Ingredients {
     tab: Tab,
     subject: (u64, usize, Nanos, TimeRange),
-    is_ready: [bool; 5],
+    is_ready: [bool; 6],
     plotted: Vec<String>,
     columns: ColumnChoice,
 }
@@ -54,11 +57,17 @@ impl Ingredients {
     fn of(session: &Session, columns: &ColumnChoice) -> Self {
         let side = session.side();
         let found = &session.results;
-        let reports = [found.totals.get().is_some(), found.report.get().is_some(), found.comparison.get().is_some()];
         Self {
             tab: session.tab,
             subject: (session.revision, session.active, side.origin, session.reported_range()),
-            is_ready: [reports[0], reports[1], reports[2], side.summary.get().is_some(), found.summary.get().is_some()],
+            is_ready: [
+                found.totals.get().is_some(),
+                found.report.get().is_some(),
+                found.comparison.get().is_some(),
+                found.queues.get().is_some(),
+                side.summary.get().is_some(),
+                found.summary.get().is_some(),
+            ],
             plotted: side.layout.plotted.clone(),
             columns: columns.clone(),
         }
@@ -75,6 +84,7 @@ pub struct Bottom {
     /// Set while the last sheet stands in for one that is being worked out.
     is_stale: bool,
     code: CodeTab,
+    tasks: TaskTab,
     editor: MetricEditor,
     remarks: Remarks,
 }
@@ -107,6 +117,7 @@ impl Bottom {
     pub fn step(&mut self, by: isize) {
         match self.made_from.as_ref().map(|made| made.tab) {
             Some(Tab::Code(_)) => self.code.step += by,
+            Some(Tab::TaskTree) => self.tasks.step += by,
             _ => self.table.step(by),
         }
     }
@@ -134,6 +145,7 @@ impl Bottom {
         match session.tab {
             _ if !has_page => {}
             Tab::Code(view) => self.code.show(ui, session, view),
+            Tab::TaskTree => self.tasks.show(ui, session),
             Tab::Findings => findings::show(ui, session, settings),
             Tab::Metrics => self.editor.show(ui, session, library),
             Tab::Bookmarks => bookmarks::show(ui, session),
@@ -160,8 +172,10 @@ impl Bottom {
         export: &mut Export,
         choices: &mut BTreeMap<String, ColumnChoice>,
     ) {
-        let has_table =
-            !matches!(session.tab, Tab::Findings | Tab::Metrics | Tab::Bookmarks | Tab::Roofline | Tab::Code(_));
+        let has_table = !matches!(
+            session.tab,
+            Tab::Findings | Tab::Metrics | Tab::Bookmarks | Tab::Roofline | Tab::Code(_) | Tab::TaskTree
+        );
         let room = ui.available_width() - if has_table { TOOLS_WIDTH } else { 0.0 };
         let bar = ScrollArea::horizontal()
             .max_width(room)
@@ -182,6 +196,9 @@ impl Bottom {
                         session.activate(side);
                     }
                 }
+            }
+            for &(page, name) in session.tab.pages() {
+                ui.selectable_value(&mut session.tab, page, faint(ui, name));
             }
             ui.spacing_mut().item_spacing.x = 12.0;
             ui.label(faint(ui, scope(session)));

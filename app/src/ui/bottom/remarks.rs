@@ -45,7 +45,8 @@ impl Remarks {
             Tab::Gaps => gaps(ui, session)?,
             Tab::Ranks => return ranks(ui, session),
             Tab::Collectives if is_empty => _ = ui.label(faint(ui, "There is no collective here.")),
-            Tab::Rows(By::Code(_)) if is_empty => _ = ui.label(faint(ui, "There is no GPU work here.")),
+            Tab::Queues if session.results.queues.show(ui).is_none() => {}
+            Tab::Rows(By::Code(_)) | Tab::Queues if is_empty => _ = ui.label(faint(ui, "There is no GPU work here.")),
             Tab::Rows(by) if is_empty => _ = ui.label(faint(ui, format!("There is no {} here.", by.word()))),
             Tab::Rows(By::Code(facet)) => {
                 let run = &session.side().run;

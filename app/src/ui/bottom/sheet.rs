@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use kernscope_formats::{GroupId, TrackId};
 
 use crate::analysis::Run;
 use crate::analysis::code_part::CodePart;
-use crate::analysis::metrics::Quantity;
+use crate::analysis::queues::Queued;
 use crate::analysis::report::{By, Report};
 use crate::analysis::summary::{Gap, Step, Summary};
 use crate::chart::theme::{Rgb, Theme};
 use crate::ui::session::{Session, Tab};
 use crate::view::summary::{gap_cells, gap_headings, rank_cells, rank_headings};
 use crate::view::table::{Cell, Heading, Table};
-use crate::view::{comparison, report, steps, traffic};
+use crate::view::{comparison, queues, report, steps, traffic};
 
 /// Counters that get a column: so many of the plotted ones, and so many of those measured per launch.
 const PLOTTED_COLUMNS: usize = 12;
@@ -61,6 +62,10 @@ impl Sheet {
         let origin = session.side().origin;
         let sheet = match session.tab {
             Tab::Rows(_) => Self::of_report(session, session.report()?.clone()),
+            Tab::Queues => {
+                let rows = session.results.queues.get()?.clone();
+                Self::of_queues(run, session.active, rows)
+            }
             Tab::Changes => Self::of_changes(session)?,
             Tab::Steps => Self::of_steps(run, origin, session.summary_with_steps()?),
             Tab::Ranks => Self::of_ranks(session.summary()?),
@@ -101,7 +106,7 @@ impl Sheet {
         headings: Vec<Heading>,
         items: Arc<[T]>,
         cells: impl Fn(&T) -> Vec<Cell> + Send + Sync + 'static,
-        target: fn(&T) -> Target,
+        target: impl Fn(&T) -> Target + Send + Sync + 'static,
     ) -> Self {
         let shared = items.clone();
         Self::new(headings, items.len(), move |row| cells(&shared[row]), move |row| target(&items[row]))
@@ -132,11 +137,7 @@ impl Sheet {
         let is_of_gpu_work = matches!(report.by, By::Kernel | By::Copy | By::Code(_));
         let plotted =
             plotted.filter(|&index| !(is_of_gpu_work && quantities.all[index].is_hosts())).take(PLOTTED_COLUMNS);
-        // A profiler's export has a thousand raw values, which get columns only where there is nothing better.
-        let has_metrics = quantities.all.iter().any(|quantity| quantity.on_device && quantity.formula.is_some());
-        let is_measured = |quantity: &Quantity| !quantity.is_timed && (quantity.formula.is_some() || !has_metrics);
-        let measured = quantities.by_interest().into_iter().filter(|&index| is_measured(&quantities.all[index]));
-        let columns: Vec<usize> = plotted.chain(measured.take(MEASURED_COLUMNS)).collect();
+        let columns = plotted.chain(quantities.leading_measured().take(MEASURED_COLUMNS)).unique().collect();
         let columns = report::Columns::new(&side.run, &report, columns);
         let shared = report.clone();
         Self::new(
@@ -162,6 +163,15 @@ impl Sheet {
                 .unwrap_or(Target::None)
         };
         Some(Self::new(columns.headings(), shared.pairs.len(), move |row| columns.cells(&shared.pairs[row]), target))
+    }
+
+    fn of_queues(run: Run, side: usize, rows: Arc<[Queued]>) -> Self {
+        Self::of_items(
+            queues::headings(),
+            rows,
+            move |row| queues::cells(&run, row),
+            move |row| Target::Group(side, row.group),
+        )
     }
 
     fn of_steps(run: Run, origin: i64, summary: &Summary) -> Self {

@@ -11,10 +11,10 @@ mod scope;
 mod search;
 mod selection;
 mod side;
+mod tab;
 mod view;
 
 use kernscope_formats::{GroupId, Span, SpanId, TimeRange};
-use serde::{Deserialize, Serialize};
 
 pub use self::advice::{Advice, Explained};
 use self::code::Code;
@@ -23,9 +23,9 @@ use self::history::History;
 use self::results::Results;
 pub use self::resume::Resume;
 pub use self::side::{Bookmark, LANE, Part, RowEdit, Side, lane_of};
+pub use self::tab::Tab;
 use crate::analysis::report::By;
 use crate::analysis::summary::Gap;
-use crate::view::Word;
 use crate::view::layout::{Content, Key};
 
 /// Counter tracks for each of two runs.
@@ -39,55 +39,6 @@ pub enum Selection {
     Range(TimeRange),
     /// Of the active side.
     Span(SpanId),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Tab {
-    Changes,
-    Findings,
-    Rows(By),
-    Code(CodeView),
-    Steps,
-    Gaps,
-    Ranks,
-    Collectives,
-    Roofline,
-    Metrics,
-    Bookmarks,
-    Warnings,
-}
-
-impl Tab {
-    /// Whether it is one of the pages of the Code tab.
-    pub fn is_code(self) -> bool {
-        matches!(self, Self::Code(_) | Self::Rows(By::Code(_)))
-    }
-
-    /// What its choice of columns is kept under.
-    pub fn table_name(self) -> &'static str {
-        if let Self::Rows(by) = self { by.word() } else { self.name() }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Changes => "Changes",
-            Self::Findings => "Findings",
-            Self::Rows(By::Kernel) => "Kernels",
-            Self::Rows(By::Task) => "Tasks",
-            Self::Rows(By::Marker) => "Markers",
-            Self::Rows(By::Copy) => "Copies",
-            Self::Rows(By::Call) => "Calls",
-            Self::Code(_) | Self::Rows(By::Code(_)) => "Code",
-            Self::Steps => "Steps",
-            Self::Gaps => "Gaps",
-            Self::Ranks => "Ranks",
-            Self::Collectives => "Collectives",
-            Self::Roofline => "Roofline",
-            Self::Metrics => "Metrics",
-            Self::Bookmarks => "Bookmarks",
-            Self::Warnings => "Warnings",
-        }
-    }
 }
 
 pub struct Session {
@@ -200,10 +151,6 @@ impl Session {
         self.shows_whole_run = self.side().has_measured_launches();
     }
 
-    fn opening_tab(&self) -> Tab {
-        self.tabs().into_iter().find(|&tab| tab != Tab::Findings).unwrap_or(Tab::Warnings)
-    }
-
     pub fn is_live(&self) -> bool {
         self.sides.iter().any(|side| side.is_live)
     }
@@ -225,44 +172,6 @@ impl Session {
             if matches!(self.selection, Selection::Span(_)) {
                 self.selection = self.held.take().map_or(Selection::None, Selection::Range);
             }
-        }
-    }
-
-    /// Those that have something to show.
-    pub fn tabs(&self) -> Vec<Tab> {
-        let side = self.side();
-        let summary = self.side().summary.get();
-        let rows = |by| (Tab::Rows(by), side.kinds.contains(&by));
-        let tabs = [
-            (Tab::Changes, self.sides.len() > 1),
-            (Tab::Findings, side.outline.has_work(None)),
-            rows(By::Kernel),
-            (if self.tab.is_code() { self.tab } else { Tab::Code(CodeView::Flame) }, side.outline.has_work(None)),
-            rows(By::Task),
-            (Tab::Steps, summary.is_some_and(|summary| summary.steps.is_some())),
-            (Tab::Gaps, side.outline.has_work(None)),
-            (Tab::Ranks, summary.is_some_and(|summary| summary.ranks.is_some())),
-            (Tab::Collectives, summary.is_some_and(|summary| !summary.traffic.is_empty())),
-            rows(By::Copy),
-            rows(By::Call),
-            rows(By::Marker),
-            (Tab::Roofline, side.kinds.contains(&By::Kernel)),
-            (Tab::Metrics, true),
-            (Tab::Bookmarks, !side.bookmarks.is_empty()),
-            (Tab::Warnings, true),
-        ];
-        tabs.into_iter()
-            .filter(|&(tab, is_shown)| is_shown || (tab == self.tab && tab != Tab::Changes))
-            .map(|(tab, _)| tab)
-            .collect()
-    }
-
-    /// What the report's rows are.
-    pub fn by(&self) -> By {
-        match self.tab {
-            Tab::Rows(by) => by,
-            _ if self.side().kinds.contains(&By::Kernel) => By::Kernel,
-            _ => By::Task,
         }
     }
 

@@ -5,15 +5,17 @@ use std::sync::Arc;
 use eframe::egui::{self, Event};
 use kernscope_formats::{GroupId, SpanId, TimeRange, Warning};
 
-use super::{Explained, Selection, Session, Side};
+use super::{Explained, Selection, Session, Side, Tab};
 use crate::analysis::call_tree::{TreeOptions, Weight};
 use crate::analysis::code_part::{CodePart, LaunchSite, PartWork};
 use crate::analysis::compare::Comparison;
 use crate::analysis::findings::{Explanation, WhatIf};
 use crate::analysis::inspection::Inspection;
+use crate::analysis::queues::Queued;
 use crate::analysis::report::{By, Report, Row};
 use crate::analysis::search::Matches;
 use crate::analysis::summary::Summary;
+use crate::analysis::task_tree::TaskTree;
 use crate::analysis::work_tree::WorkTree;
 use crate::ui::job::Cached;
 use crate::view::findings::what_if_sentence;
@@ -42,6 +44,8 @@ pub struct Results {
     /// Where that name is launched from.
     pub sites: Cached<(Subject, GroupId, TimeRange), Vec<LaunchSite>>,
     pub tree: Cached<(Subject, TimeRange, Weight, TreeOptions), Arc<WorkTree>>,
+    pub tasks: Cached<(Subject, TimeRange), Arc<TaskTree>>,
+    pub queues: Cached<(Subject, TimeRange), Arc<[Queued]>>,
     /// Of the chosen code.
     pub code: Cached<(Subject, TimeRange, CodePart), PartWork>,
     pub comparison: Cached<u64, Arc<Comparison>>,
@@ -99,6 +103,9 @@ impl Session {
         let explained = self.explained_range().map(|range| (subject, range));
         let questions = Some(self.advice.questions()).filter(|questions| !questions.is_empty());
         let what_if = explained.zip(questions).map(|((subject, range), questions)| (subject, range, questions));
+        let for_tab = |tab| (self.tab == tab).then_some((subject, range));
+        let [tasks, queues] = [Tab::TaskTree, Tab::Queues].map(for_tab);
+        let awaits_scope = self.awaits_scope();
         let run = &self.sides[self.active].run;
         let found = &mut self.results;
         let rows = Some((subject, by, range));
@@ -106,7 +113,10 @@ impl Session {
             By::Code(_) => Ok(Report::of_times(run, by, range, progress)?.into()),
             _ => Ok(Report::of_totals(run, by, range).into()),
         });
-        found.report.request(context, rows, run, |run, (_, by, range), progress| {
+        if awaits_scope {
+            run.start_attribution();
+        }
+        found.report.request(context, rows.filter(|_| !awaits_scope), run, |run, (_, by, range), progress| {
             Ok(Report::of_leading_rows(run, by, range, progress)?.into())
         });
         let lists_steps = self.sides[self.active].steps().is_some_and(|steps| steps.too_many.is_some());
@@ -127,6 +137,12 @@ impl Session {
         found.tree.request(context, tree, run, |run, (_, range, weight, options), progress| {
             Ok(WorkTree::new(run, range, weight, options, progress)?.into())
         });
+        found
+            .tasks
+            .request(context, tasks, run, |run, (_, range), progress| Ok(TaskTree::new(run, range, progress)?.into()));
+        found
+            .queues
+            .request(context, queues, run, |run, (_, range), progress| Ok(Queued::all(run, range, progress)?.into()));
         found.code.request(context, code, run, |run, (_, range, part), progress| {
             Ok(PartWork::new(run, &part, range, progress)?)
         });
@@ -184,13 +200,27 @@ impl Session {
     }
 
     pub fn is_pending(&self) -> bool {
-        let Results { totals, report, summary, span, group, sites, tree, code, comparison, explained, what_if } =
-            &self.results;
+        let Results {
+            totals,
+            report,
+            summary,
+            span,
+            group,
+            sites,
+            tree,
+            tasks,
+            queues,
+            code,
+            comparison,
+            explained,
+            what_if,
+        } = &self.results;
         let own =
             [totals.is_pending(), report.is_pending(), summary.is_pending(), span.is_pending(), group.is_pending()];
         own.contains(&true)
             || self.searching.is_pending()
             || [sites.is_pending(), tree.is_pending(), code.is_pending()].contains(&true)
+            || [tasks.is_pending(), queues.is_pending()].contains(&true)
             || [comparison.is_pending(), explained.is_pending(), what_if.is_pending()].contains(&true)
             || self.sides.iter().any(|side| {
                 side.summary.is_pending() || side.code.is_pending() || side.matches.is_pending() || side.watch.is_busy()

@@ -40,6 +40,12 @@ impl Session {
         self.side().steady().filter(|_| !self.shows_whole_run).map_or(TimeRange::ALL, |steady| steady.range)
     }
 
+    /// Whether the tables may yet turn to a steady state, so that a report of the whole run would be thrown away.
+    pub(super) fn awaits_scope(&self) -> bool {
+        let side = self.side();
+        side.summary.is_pending() && !side.is_live && !self.shows_whole_run && self.reported_range() == TimeRange::ALL
+    }
+
     /// The steady state, while that is what the tables cover.
     pub fn shown_steady(&self) -> Option<Steady> {
         self.side().steady().copied().filter(|steady| steady.range == self.reported_range())

@@ -151,10 +151,7 @@ impl Session {
     pub fn cursor_place(&self) -> Option<(Part, usize)> {
         let side = self.side();
         let cursor = self.cursor?;
-        let exact = Part::ALL
-            .into_iter()
-            .find_map(|part| Some((part, side.part(part).iter().position(|row| row.content == cursor)?)));
-        exact.or_else(|| side.place_of_track(cursor.track()?))
+        side.place_of_content(cursor).or_else(|| side.place_of_track(cursor.track()?))
     }
 
     fn cursor_row(&self) -> Option<TimelineRow> {

@@ -1,6 +1,6 @@
 //! One open run, with its rows.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -53,6 +53,9 @@ impl Part {
     pub const ALL: [Self; 3] = [Self::Pinned, Self::Tracks, Self::Counters];
 }
 
+/// A row, by its part and its index there.
+type Place = (Part, usize);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RowEdit {
     Fold,
@@ -94,7 +97,9 @@ pub struct Side {
     room: f32,
     stretch: f32,
     /// Each shown track's first row.
-    places: HashMap<TrackId, (Part, usize)>,
+    places: HashMap<TrackId, Place>,
+    /// Every frame asks for the cursor's row, among what may be a hundred thousand.
+    last_found: Cell<Option<(Content, Option<Place>)>>,
     colours: RefCell<HashMap<(GroupId, bool), Rgb>>,
 }
 
@@ -130,6 +135,7 @@ impl Side {
             room: 0.0,
             stretch: 0.0,
             places: HashMap::default(),
+            last_found: Cell::default(),
             colours: RefCell::default(),
             outline,
             source,
@@ -156,6 +162,7 @@ impl Side {
         self.rows = self.layout.rows(&self.run, &self.outline);
         self.rows.counters.retain(|_| !self.is_base);
         self.places.clear();
+        self.last_found.take();
         for part in [Part::Pinned, Part::Tracks] {
             let rows = if part == Part::Pinned { &self.rows.pinned } else { &self.rows.tracks };
             let firsts = rows.iter().enumerate().filter(|(_, row)| row.has_title);
@@ -256,12 +263,23 @@ impl Side {
     }
 
     /// The row that shows a track, or else the folded one that stands for it.
-    pub fn place_of_track(&self, track: TrackId) -> Option<(Part, usize)> {
+    pub fn place_of_track(&self, track: TrackId) -> Option<Place> {
         self.run.trace.ancestors(track).find_map(|track| self.places.get(&track)).copied()
     }
 
-    /// The same for a span's lane.
-    pub fn place_of(&self, span: Span<'_>) -> Option<(Part, usize)> {
+    /// The row that shows exactly this.
+    pub fn place_of_content(&self, content: Content) -> Option<Place> {
+        if let Some((_, place)) = self.last_found.get().filter(|&(known, _)| known == content) {
+            return place;
+        }
+        let in_part = |part| Some((part, self.part(part).iter().position(|row| row.content == content)?));
+        let place = Part::ALL.into_iter().find_map(in_part);
+        self.last_found.set(Some((content, place)));
+        place
+    }
+
+    /// The row that shows a span's lane, or else the one that stands for its track.
+    pub fn place_of(&self, span: Span<'_>) -> Option<Place> {
         let (part, first) = self.place_of_track(span.track())?;
         let lane = lane_of(span);
         let mut own = self.part(part)[first..].iter().take_while(|row| row.track() == Some(span.track()));

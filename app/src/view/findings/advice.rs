@@ -24,7 +24,8 @@ pub(super) fn advice(detail: Detail, framework: Framework) -> &'static str {
             "Make that code cheaper, move it to the GPU or to another process, or run it less often."
         }
         (Detail::HostWork { is_seen: false }, _) => {
-            "Look at what runs before that launch. `kernscope record` samples the host, and names the line."
+            "Look at what runs before that launch. Samples of the host would name the line: `kernscope record` takes \
+             them wherever `kernscope doctor` says that it can."
         }
 
         (Detail::LaunchBound { .. }, PyTorch) => {

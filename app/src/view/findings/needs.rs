@@ -6,7 +6,10 @@ pub fn needs(need: Need) -> &'static str {
     match need {
         Need::TimedWork => "GPU work with its real times, as `kernscope record` gives",
         Need::Calls => "the host's calls, linked to their work, as `kernscope record` gives",
-        Need::HostSamples => "where the host was: use `kernscope record`, or torch.profiler with with_stack=True",
+        Need::HostSamples => {
+            "where the host was: samples, which `kernscope record` takes if the system allows, or torch.profiler's \
+             with_stack=True"
+        }
         Need::Steps => "steps: record several, or name what marks one with --step",
         Need::CopyDetails => "each copy's size and kind of memory, as `kernscope record` gives",
         Need::KnownGpu => "a GPU whose model and cores kernscope knows",

@@ -21,6 +21,8 @@ use crate::view::names::{Naming, printable, stable_hash};
 
 /// Counter tracks that are shown until the user chooses.
 const PLOTTED: usize = 5;
+/// Of those, the most that were measured for single launches.
+const MEASURED: usize = 3;
 /// Beside a GPU's work, one counter of each of these groups is enough.
 const SURROUNDINGS: [&str; 2] = ["Host", "Board"];
 
@@ -216,7 +218,13 @@ impl Layout {
         let mut seen = BTreeSet::new();
         let timed = quantities.filter(|quantity| quantity.is_timed);
         let mut is_wanted = |group| !has_work || !SURROUNDINGS.contains(&group) || seen.insert(group);
-        let plotted = timed.filter(|quantity| is_wanted(quantity.group.as_str())).take(PLOTTED);
+        let sampled = timed.filter(|quantity| is_wanted(quantity.group.as_str()));
+        // Where nothing inside the GPU was sampled, as on AMD's, the values of single launches lead.
+        let samples_gpu =
+            run.quantities.all.iter().any(|quantity| quantity.is_timed && quantity.on_device && quantity.additive);
+        let measured = run.quantities.leading_measured().map(|index| &run.quantities.all[index]);
+        let measured = measured.filter(|quantity| !samples_gpu && run.quantities.can_plot(quantity));
+        let plotted = measured.take(MEASURED).chain(sampled).take(PLOTTED);
         Self { plotted: plotted.map(|quantity| quantity.name.clone()).collect(), ..Self::default() }
     }
 

@@ -40,6 +40,13 @@ pub(super) fn describe(name: &str, stated: &str) -> Counter {
     Counter::new(name, if is_mean { Meaning::PerSpanMean } else { Meaning::PerSpan }).with_unit(unit)
 }
 
+/// `SQ_ACCUM_PREV_HIRES` adds up the level that is listed before it, at every cycle. So it is another counter in each
+/// pass, which this names as rocprofiler-compute does.
+pub(super) fn accumulated(before: &str, name: &str) -> Option<String> {
+    let follows_level = name.eq_ignore_ascii_case("SQ_ACCUM_PREV_HIRES") && before.to_uppercase().contains("_LEVEL");
+    follows_level.then(|| format!("{before}_ACCUM"))
+}
+
 /// ROCm and CodeXL give sizes in KiB, and say so nowhere.
 pub(super) fn in_bytes(name: &str, value: Number) -> Number {
     if is_size(name) { (value.to_f64() * 1024.0).into() } else { value }

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::agent::Agent;
+use super::counters::accumulated;
 use super::timeline::{Call, Dispatch, Timeline, Times, Transfer, shape};
 use crate::import::source::Source;
 use crate::import::text::{Cell, Header, Heading, Row, Sheet, column_of};
@@ -232,6 +233,10 @@ impl Reader<'_> {
             // A column that is no instance may be repeated, by passes that were joined.
             let pass = if is_long || name.ends_with(']') { pass } else { !(column as i64) };
             to.readings.push(timeline.measurements.reading(name, pass, value));
+            let before = self.sheet.headings[..column].last().filter(|_| !is_long);
+            if let Some(level) = before.and_then(|before| accumulated(&before.name, name)) {
+                to.readings.push(timeline.measurements.reading(&level, pass, value));
+            }
         }
         Ok(())
     }

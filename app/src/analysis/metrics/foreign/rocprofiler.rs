@@ -70,6 +70,12 @@ pub fn read(file: &TextFile) -> Result<Pack, MetricError> {
                 }
             }
         }
+        if name.starts_with("SQ_") && name.contains("_LEVEL") {
+            let description = format!("{name}, added up at every cycle.");
+            // The profiler cannot be asked for it by this name.
+            let accumulated = KnownCounter { description, on: vec!["none".into()], ..known.clone() };
+            pack.counter.entry(format!("{name}_ACCUM")).or_insert(accumulated);
+        }
         pack.counter.insert(name, known);
     }
     Ok(pack)
@@ -98,23 +104,44 @@ fn terms(name: &str, expression: &str) -> Result<Vec<Term>, String> {
 
 /// The expression in our language. A trace has a counter's sum under its name, and its maximum as `NAME_max`.
 fn plain(expression: &str) -> Result<String, String> {
-    if expression.contains("accumulate") || expression.contains("select") {
+    if expression.contains("select") {
         return Err("only the profiler can compute it, so ask for it by name".into());
     }
     let expression: String = expression.split_whitespace().collect();
-    let mut parts = expression.split("reduce(");
-    let mut text = parts.next().unwrap_or_default().to_owned();
+    let expression = replace_calls(&expression, "accumulate(", accumulation)?;
+    let expression = replace_calls(&expression, "reduce(", reduction)?;
+    Ok(CONSTANTS.iter().fold(expression, |text, (own, ours)| text.replace(own, ours)))
+}
+
+/// The calls' arguments hold no brackets.
+fn replace_calls(text: &str, opening: &str, replace: fn(&str) -> Result<String, String>) -> Result<String, String> {
+    let mut parts = text.split(opening);
+    let mut replaced = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let (arguments, rest) = part.split_once(')').ok_or("a bracket is never closed")?;
-        text += &match arguments.split_once(',') {
-            Some((name, "sum")) => name.to_owned(),
-            // Every die counts these alike.
-            Some(("GRBM_GUI_ACTIVE", "max")) => "gpu.cycles".into(),
-            Some(("GRBM_COUNT", "max")) => "gpu.elapsed_cycles".into(),
-            Some((name, how @ ("max" | "min" | "avr"))) => format!("{name}_{how}"),
-            _ => return Err(format!("reduce({arguments}) needs the instances, which the profiler has added up")),
-        };
-        text += rest;
+        replaced += &replace(arguments)?;
+        replaced += rest;
     }
-    Ok(CONSTANTS.iter().fold(text, |text, (own, ours)| text.replace(own, ours)))
+    Ok(replaced)
+}
+
+/// Only the hardware can add up a level, and a trace has the result as `LEVEL_ACCUM`.
+fn accumulation(arguments: &str) -> Result<String, String> {
+    match arguments.split_once(',') {
+        Some((level, "HIGH_RES")) => Ok(format!("{level}_ACCUM")),
+        // It adds at every fourth cycle.
+        Some((level, "LOW_RES")) => Ok(format!("{level}_ACCUM/4")),
+        _ => Err(format!("accumulate({arguments}) has no known resolution")),
+    }
+}
+
+fn reduction(arguments: &str) -> Result<String, String> {
+    match arguments.split_once(',') {
+        Some((sum, "sum")) => Ok(format!("({sum})")),
+        // Every die counts these alike.
+        Some(("GRBM_GUI_ACTIVE", "max")) => Ok("gpu.cycles".into()),
+        Some(("GRBM_COUNT", "max")) => Ok("gpu.elapsed_cycles".into()),
+        Some((name, how @ ("max" | "min" | "avr"))) => Ok(format!("{name}_{how}")),
+        _ => Err(format!("reduce({arguments}) needs the instances, which the profiler has added up")),
+    }
 }

@@ -2,7 +2,8 @@
 
 use eframe::egui::{self, Rect, Role, ScrollArea, Sense, StrokeKind, WidgetInfo, pos2, vec2};
 
-use super::{Click, Subject};
+use super::Subject;
+use crate::ui::bottom::tree::{Branches, Click};
 use crate::ui::style::{self, SMALL, SMALL_CHARACTER};
 use crate::ui::timeline::clipped_text;
 use crate::view::stacks::flame::{self, FlameBox};
@@ -48,8 +49,7 @@ fn draw(ui: &egui::Ui, subject: Subject<'_>, shown: FlameBox, whole: Rect) -> Op
     let theme = style::theme(ui);
     let is_named = place.width() >= NAMED;
     let response = ui.interact(place, ui.unique_id().with(node), if is_named { Sense::click() } else { Sense::CLICK });
-    let colour = theme.item(subject.run, subject.origins, subject.tree.nodes[node].item);
-    let colour = colour.mix(theme.panel, if shown.is_above { FADED } else { 0.0 });
+    let colour = subject.colour(node, &theme).mix(theme.panel, if shown.is_above { FADED } else { 0.0 });
     let rect = Rect::from_min_size(corner, place.size() - vec2((place.width() / 4.0).min(1.0), 1.0));
     ui.painter().rect_filled(rect, if is_named { 2.0 } else { 0.0 }, colour);
     if is_named {

@@ -1,19 +1,20 @@
 //! The Code tab: which code the time or a count belongs to, as a flame graph, a tree or a table.
 
 mod flame;
-mod tree;
 
 use std::sync::{Arc, Weak};
 
 use eframe::egui::{self, ComboBox, ScrollArea};
 
 use self::flame::Flame;
-use self::tree::Tree;
+use super::tree::{Branches, Click, Tree};
 use crate::analysis::Run;
+use crate::analysis::call_tree::Direction;
 use crate::analysis::code_part::CodePart;
 use crate::analysis::origins::Origins;
 use crate::analysis::report::{By, Facet};
 use crate::analysis::work_tree::{Item, WorkTree};
+use crate::chart::theme::{Rgb, Theme};
 use crate::ui::export::Export;
 use crate::ui::session::{CodeView, Session, Tab};
 use crate::ui::style::faint;
@@ -42,14 +43,19 @@ struct Subject<'a> {
     chosen: Option<usize>,
 }
 
-/// A node that was clicked.
-#[derive(Clone, Copy)]
-struct Click {
-    node: usize,
-    is_twice: bool,
-}
+impl Branches for Subject<'_> {
+    fn children(&self, node: usize) -> &[usize] {
+        &self.tree.nodes[node].children
+    }
 
-impl Subject<'_> {
+    fn total(self, node: usize) -> f64 {
+        self.tree.nodes[node].total
+    }
+
+    fn own(self, node: usize) -> f64 {
+        self.tree.nodes[node].own
+    }
+
     fn title(self, node: usize) -> String {
         stacks::item_title(self.run, self.origins, self.tree.nodes[node].item)
     }
@@ -58,8 +64,19 @@ impl Subject<'_> {
         weights::amount(self.run, self.tree.weight, amount)
     }
 
-    fn share(self, node: usize) -> f64 {
-        self.tree.nodes[node].total / self.tree.total()
+    fn colour(self, node: usize, theme: &Theme) -> Rgb {
+        theme.item(self.run, self.origins, self.tree.nodes[node].item)
+    }
+
+    fn heading(self) -> &'static str {
+        match self.tree.options.direction {
+            Direction::TopDown => "code, above what it calls",
+            Direction::BottomUp => "code, above its callers",
+        }
+    }
+
+    fn chosen(self) -> Option<usize> {
+        self.chosen
     }
 
     fn describe(self, ui: &mut egui::Ui, node: usize) {
@@ -145,10 +162,12 @@ impl CodeTab {
             ui.label(faint(ui, format!("{} adds up to nothing here.", weights::title(&run, tree.weight))));
             return;
         }
+        let subject = Subject { run: &run, origins, tree: &tree, chosen: None };
         if !self.shown.ptr_eq(&Arc::downgrade(&tree)) {
-            *self = Self { shown: Arc::downgrade(&tree), tree: Tree::opened(&tree), ..Self::default() };
+            let rows = if view == CodeView::BottomUp { Tree::folded(subject) } else { Tree::opened(subject) };
+            *self = Self { shown: Arc::downgrade(&tree), tree: rows, ..Self::default() };
         }
-        let subject = Subject { run: &run, origins, tree: &tree, chosen: self.chosen_node(session) };
+        let subject = Subject { chosen: self.chosen_node(session), ..subject };
         let click = match view {
             CodeView::Flame => self.flame.show(ui, subject),
             CodeView::TopDown | CodeView::BottomUp => self.tree.show(ui, subject, step),
