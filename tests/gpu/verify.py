@@ -97,6 +97,12 @@ def convnext() -> None:
     score_model("convnext_tiny", 40)
 
 
+def held_out() -> None:
+    """Models that played no part in setting the fit or its intervals."""
+    for model in ("efficientnet_b0", "vit_b_16"):
+        score_model(model, 40)
+
+
 def transformer() -> None:
     exact = exact_counts(list(SCORED), f"--launch-skip 950 --launch-count 461 {TRAIN} 1")
     score("transformer", f"{TRAIN} 100", exact)
@@ -169,7 +175,7 @@ def faults() -> None:
 
 
 if __name__ == "__main__":
-    checks = (known, transformer, resnet, convnext, long_run, opencl, faults, reading, heap)
+    checks = (known, transformer, resnet, convnext, held_out, long_run, opencl, faults, reading, heap)
     for check in sys.argv[2:]:
         print(f"== {check}", flush=True)
         {run.__name__: run for run in checks}[check]()

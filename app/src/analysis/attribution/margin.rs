@@ -12,7 +12,7 @@ const T_95: f64 = 2.13;
 const BLUR_NANOS: f64 = 2_250.0;
 const DELAYED_BLUR_NANOS: f64 = 6_000.0;
 /// The bias that remains, as a share of the count.
-const BIAS: f64 = 0.02;
+const BIAS: f64 = 0.06;
 
 /// Sums over a row's launches, for one counter.
 #[derive(Default)]
