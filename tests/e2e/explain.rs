@@ -45,6 +45,38 @@ fn the_careless_loop_has_its_four_mistakes_named_with_what_mending_each_saves() 
 }
 
 #[test]
+fn the_example_of_the_careless_loop_names_all_four_mistakes() {
+    let explanation = explain(&recording("careless_loop"));
+    assert_eq!(codes(&explanation)[0], "waiting_for_input");
+    for code in ["pageable_copies", "tensor_cores_unused", "frequent_syncs"] {
+        assert!(codes(&explanation).contains(&code), "{code}");
+    }
+}
+
+/// Cuts of `tests/workloads/mistakes.py` on an H100, by kernscope and by `torch.profiler`.
+#[test]
+fn each_mistake_comes_first_with_what_its_twin_saves_and_no_twin_is_blamed() {
+    let mut pairs = 0;
+    for entry in std::fs::read_dir(format!("{ROOT}/tests/fixtures/mistakes")).unwrap() {
+        let path = entry.unwrap().path();
+        let Some((code, _)) = path.file_name().unwrap().to_str().unwrap().split_once("-mistaken") else { continue };
+        let path = path.to_str().unwrap();
+        let (mistaken, sound) = (explain(path), explain(&path.replace("-mistaken", "-sound")));
+        assert_eq!(codes(&mistaken)[0], code, "{path}");
+        let (step, predicted) = (number(&mistaken["step_ns"]), number(&mistaken["findings"][0]["saves_ns"]));
+        let saved = step - number(&sound["step_ns"]);
+        // That twin also makes one launch of 128, which saves more than the waits alone.
+        let error = if code == "frequent_syncs" { predicted - saved } else { (predicted - saved).abs() };
+        assert!(error <= f64::max(0.25 * saved, 0.05 * step), "{path}: {predicted} for {saved}");
+        for finding in sound["findings"].as_array().unwrap() {
+            assert!(number(&finding["saves_ns"]) <= number(&sound["step_ns"]) / 10.0, "{path}: {finding}");
+        }
+        pairs += 1;
+    }
+    assert_eq!(pairs, 22);
+}
+
+#[test]
 fn a_kernel_of_one_block_is_named() {
     let explanation = explain(&recording("known_work"));
     assert_eq!(codes(&explanation), ["too_few_blocks"]);

@@ -46,6 +46,16 @@ fn the_first_thing_to_fix_is_the_commands_and_leads_to_its_example() {
 }
 
 #[test]
+fn the_start_screen_offers_the_careless_loop_and_its_mended_twin() {
+    let mut window = Window::open(&[]);
+    window.click("A slow training loop");
+    window.shows(&["FIX FIRST|1. The GPU waits for the data loader", "careless_loop.py:16"]);
+    let mut window = Window::open(&[]);
+    window.click("That loop, mended");
+    window.shows(&["The step is 5.2 times shorter"]);
+}
+
+#[test]
 fn the_critical_path_lies_over_the_tracks() {
     let folder = tempfile::tempdir().unwrap();
     let mut window = Window::open(&[training::write(folder.path())]);

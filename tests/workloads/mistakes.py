@@ -53,12 +53,11 @@ def launch_bound(is_sound: bool) -> Step:
 
 
 def frequent_syncs(is_sound: bool) -> Step:
-    parts = matrix.split(64)
+    parts = matrix.view(128, -1)
 
     def step() -> float:
         work()
-        sums = (part.sum() for part in parts)
-        return torch.stack(list(sums)).sum().item() if is_sound else sum(one.item() for one in sums)
+        return sum(parts.sum(1).tolist()) if is_sound else sum(part.sum().item() for part in parts)
 
     return step
 

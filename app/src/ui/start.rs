@@ -17,13 +17,16 @@ macro_rules! recording {
     };
 }
 
+const CARELESS_LOOP: Source = recording!("careless_loop");
 const KNOWN_WORK: Source = recording!("known_work");
 
 /// A title, a description, and the runs.
 type Example = (&'static str, &'static str, fn() -> Vec<Source>);
 
 /// Real recordings, so that someone without a GPU sees real counters at once.
-const EXAMPLES: [Example; 3] = [
+const EXAMPLES: [Example; 5] = [
+    ("A slow training loop", "four mistakes, and no annotations", || vec![CARELESS_LOOP]),
+    ("That loop, mended", "before and after", || vec![CARELESS_LOOP, recording!("careful_loop")]),
     ("Five CUDA kernels", "each with a different limit", || vec![KNOWN_WORK]),
     ("PyTorch training", "a few steps of a transformer", || vec![recording!("train_step")]),
     ("A regression", "two runs side by side", || vec![KNOWN_WORK, recording!("known_work_slow")]),
@@ -32,7 +35,7 @@ const EXAMPLES: [Example; 3] = [
 pub fn show(app: &mut App, ui: &mut egui::Ui) {
     let room = ui.available_size();
     let recent = app.store.settings.recent.len().min(RECENT);
-    let height = 380.0 + 28.0 * recent as f32;
+    let height = 296.0 + 28.0 * (recent + EXAMPLES.len()) as f32;
     egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         let corner = ui.cursor().min + egui::vec2((room.x - WIDTH).max(24.0), (room.y - height).max(24.0) * 0.8) / 2.0;
         let column = egui::Rect::from_min_size(corner, egui::vec2(WIDTH.min(room.x - 24.0), height));

@@ -65,6 +65,16 @@ fn workers_that_cannot_keep_up_hide_every_other_saving_and_a_sleep_does_not() {
 }
 
 #[test]
+fn a_host_and_a_gpu_that_take_equally_long_share_what_mending_both_saves() {
+    let explanation = explain(&program(|machine, _| {
+        machine.now += 12 * MS;
+        machine.launch("ampere_sgemm_128x64_nn", 12 * MS);
+    }));
+    assert_eq!(codes(&explanation), [Code::HostWork, Code::TensorCoresUnused]);
+    explanation.findings.iter().for_each(|finding| assert_about(finding.saves_in_turn, 5.0));
+}
+
+#[test]
 fn a_thread_that_waits_for_the_gpu_without_a_call_is_not_waiting_for_input() {
     let explanation = explain(&program(|machine, _| {
         for _ in 0..4 {
