@@ -28,6 +28,7 @@ pub(super) fn host_of(trace: &Trace, track: TrackId) -> Option<TrackId> {
     trace.ancestors(track).last().filter(|&root| trace.track(root).kind == TrackKind::Host)
 }
 
+#[inline(always)]
 fn is_work(span: &Span<'_>) -> bool {
     span.kind().is_gpu_work() && span.status().has_duration()
 }

@@ -2,6 +2,9 @@
 
 use kernscope_formats::{GpuTotals, Group, Nanos, Span, TimeRange, Trace, median};
 
+/// Fewer durations than this are kept for their median, since a name's spans lie far apart and are slow to read twice.
+const MOST_HELD: usize = 1 << 19;
+
 /// Unfinished spans add only to the counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Timing {
@@ -15,6 +18,7 @@ pub struct Timing {
 }
 
 /// A span's time, if it is a measurement.
+#[inline]
 pub(super) fn finished(span: Span<'_>) -> Option<TimeRange> {
     span.status().has_duration().then(|| span.range())
 }
@@ -23,7 +27,10 @@ impl Timing {
     /// Over the whole run this is read from the file, at no cost.
     pub fn of_group(trace: &Trace, group: &Group<'_>, range: TimeRange) -> Self {
         if !range.covers(trace.range()) {
-            return Self::of(|| group.spans.overlapping(range).map(finished), range);
+            return match group.finished == group.count {
+                true => Self::of(|| group.spans.ranges(range).map(Some), range),
+                false => Self::of(|| group.spans.overlapping(range).map(finished), range),
+            };
         }
         let mean = (group.finished > 0).then(|| group.total as f64 / group.finished as f64);
         let unfinished = group.count.saturating_sub(group.finished);
@@ -51,6 +58,7 @@ impl Timing {
     pub fn of<I: Iterator<Item = Option<TimeRange>>>(spans: impl Fn() -> I, range: TimeRange) -> Self {
         let mut timing = Self::default();
         let mut whole = 0.0;
+        let mut held = Vec::new();
         for span in spans() {
             timing.count += 1;
             let Some(span) = span else {
@@ -63,9 +71,15 @@ impl Timing {
                 timing.extremes.map_or((duration, duration), |(low, high)| (low.min(duration), high.max(duration))),
             );
             whole += duration as f64;
+            if held.len() < MOST_HELD {
+                held.push(duration);
+            }
         }
         timing.mean = timing.extremes.map(|_| whole / (timing.count - timing.unfinished) as f64);
-        timing.median = median(|| spans().flatten().map(TimeRange::duration));
+        timing.median = match held.len() {
+            MOST_HELD => median(|| spans().flatten().map(TimeRange::duration)),
+            _ => median(|| held.iter().copied()),
+        };
         timing
     }
 }

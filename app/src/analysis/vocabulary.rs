@@ -75,10 +75,12 @@ impl<'a> Name<'a> {
 
     /// Whether a word starts with `term`: `oneShotAllReduce` has `allreduce`, and `smallReduce` has not.
     fn has_word(&self, Term(term): &Term) -> bool {
-        self.lower.match_indices(term).any(|(at, _)| {
+        let starts_word = |(at, _)| {
             let (before, rest) = self.written.split_at(at);
             !before.ends_with(char::is_alphabetic) || rest.starts_with(char::is_uppercase)
-        })
+        };
+        // Few names have the term at all, and `contains` finds that out far sooner.
+        self.lower.contains(term) && self.lower.match_indices(term).any(starts_word)
     }
 }
 

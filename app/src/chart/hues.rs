@@ -5,12 +5,14 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use itertools::Itertools;
 use kernscope_formats::names::match_key;
-use kernscope_formats::{Group, Kind, Nanos, TimeRange, Trace};
+use kernscope_formats::{Group, GroupId, Kind, Nanos, TimeRange, Trace};
 
 use crate::analysis::{Run, holds_gpu_work, stem};
 use crate::view::names::stable_hash;
 
 pub(super) const COUNT: usize = 12;
+/// Of each queue, so many stand for the end of the run. They hold several steps of a large model.
+const LAST_LAUNCHES: usize = 1 << 13;
 
 /// The same for every spelling of a kernel, and every repeat of a task.
 fn hash(name: &str, kind: Kind) -> u64 {
@@ -47,21 +49,22 @@ fn reserved(run: &Run) -> &HashMap<u64, usize> {
 /// In turn those with the most time in the run's last launches, and in all of it. The former stand for the steady
 /// state, which is not yet known when the first frame is drawn.
 fn leading_kernels(trace: &Trace) -> Vec<u64> {
-    let queues = trace.lanes().filter(|lane| holds_gpu_work(trace, lane) && !lane.spans.is_empty());
-    let late = queues.map(|lane| lane.spans).max_by_key(|spans| spans.len()).map_or(TimeRange::ALL, |spans| {
+    let queues = || trace.lanes().filter(|lane| holds_gpu_work(trace, lane) && !lane.spans.is_empty());
+    let late = queues().map(|lane| lane.spans).max_by_key(|spans| spans.len()).map_or(TimeRange::ALL, |spans| {
         let last = spans.len() - 1;
-        spans.get(last - last / 4).range().hull(spans.get(last).range())
+        spans.get(last - (last / 4).min(LAST_LAUNCHES)).range().hull(spans.get(last).range())
     });
-    let ranked = |time: &dyn Fn(&Group<'_>) -> Nanos| {
-        let kernels = trace.groups().filter(|group| group.kind == Kind::Kernel);
-        kernels.map(|group| (Reverse(time(&group)), group.name)).k_smallest(COUNT).map(|(_, name)| name)
-    };
-    let in_last_launches = ranked(&|group| {
-        let (_, nanos) = group.spans.totals(late);
-        nanos
-    });
-    let names = in_last_launches.interleave(ranked(&|group| group.total));
-    names.map(|name| hash(name, Kind::Kernel)).unique().take(COUNT).collect()
+    let last_launches = queues().flat_map(|lane| lane.spans.overlapping(late).take(LAST_LAUNCHES));
+    let in_last_launches = last_launches.map(|span| (span.group(), span.range().duration()));
+    let in_last_launches = in_last_launches.into_grouping_map().reduce(|sum, _, nanos| sum.saturating_add(nanos));
+    let in_all = trace.groups().map(|group| (group.id, group.total));
+    let groups = ranked(trace, in_last_launches).interleave(ranked(trace, in_all));
+    groups.map(|id| hash(trace.group(id).name, Kind::Kernel)).unique().take(COUNT).collect()
+}
+
+fn ranked(trace: &Trace, times: impl IntoIterator<Item = (GroupId, Nanos)>) -> impl Iterator<Item = GroupId> {
+    let kernels = times.into_iter().filter(|&(id, _)| trace.group_kind(id) == Kind::Kernel);
+    kernels.map(|(id, nanos)| (Reverse(nanos), id)).k_smallest(COUNT).map(|(_, id)| id)
 }
 
 /// `run`, with the base's leading kernels in the hues that they have there.

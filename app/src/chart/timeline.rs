@@ -263,7 +263,7 @@ impl Painter<'_> {
     fn lane(&mut self, series: &[SpanSeries<'_>], area: Area) {
         let profile = LanePicture::new(series.iter().copied(), self.axis);
         let mut look = |band: Band| {
-            let height = band.shown_height(self.run.trace.group_kind(band.group), area.height() as f32);
+            let height = profile.height_of(band, area.height() as f32);
             // Whole steps let neighbours merge into one shape.
             (self.colour(band.group), (f64::from(height / 2.0).round() * 2.0).min(area.height()))
         };

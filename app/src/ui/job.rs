@@ -66,6 +66,11 @@ impl<T> Drop for Job<T> {
     }
 }
 
+/// Freeing a large result would hold up a frame.
+pub fn drop_later(value: impl Send + 'static) {
+    rayon::spawn(move || drop(value));
+}
+
 /// A result that is worked out again whenever its key changes.
 pub struct Cached<K, T> {
     key: Option<K>,
@@ -86,7 +91,9 @@ impl<K: PartialEq, T: Send + 'static> Cached<K, T> {
         W: FnOnce(&Progress) -> anyhow::Result<T> + Send + 'static,
     {
         if !self.is_for(&key) {
-            *self = Self { key: Some(key), job: Some(Job::start(context, prepare())), result: None };
+            self.clear();
+            self.key = Some(key);
+            self.job = Some(Job::start(context, prepare()));
         }
         if let Some(result) = Job::take_result(&mut self.job) {
             self.result = Some(result);
@@ -103,11 +110,15 @@ impl<K: PartialEq, T: Send + 'static> Cached<K, T> {
     ) where
         K: Clone + Send + 'static,
     {
-        let Some(key) = key else { return *self = Self::default() };
+        let Some(key) = key else { return self.clear() };
         self.update(context, key.clone(), || {
             let run = run.clone();
             move |progress: &_| work(&run, key, progress)
         });
+    }
+
+    fn clear(&mut self) {
+        std::mem::take(self).result.into_iter().for_each(drop_later);
     }
 
     pub fn is_for(&self, key: &K) -> bool {

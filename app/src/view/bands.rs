@@ -22,26 +22,22 @@ pub struct Band {
     largest: f32,
 }
 
-impl Band {
-    /// In a lane that is so many points high.
-    pub fn shown_height(&self, kind: Kind, lane: f32) -> f32 {
-        if kind == Kind::Marker { lane } else { (self.busy * lane).max(LEAST_HEIGHT).min(lane) }
-    }
-}
-
 pub struct LanePicture<'a> {
     pub boxes: Vec<Span<'a>>,
     /// One for each pixel.
     pub bands: Vec<Option<Band>>,
+    /// A lane has only markers, or none.
+    pub has_markers: bool,
 }
 
 impl<'a> LanePicture<'a> {
     pub fn new(series: impl IntoIterator<Item = SpanSeries<'a>>, axis: Axis) -> Self {
-        let mut picture = Self { boxes: Vec::new(), bands: vec![None; axis.pixels] };
+        let mut picture = Self { boxes: Vec::new(), bands: vec![None; axis.pixels], has_markers: false };
         let per_pixel = axis.nanos_per_pixel();
         let per_nano = axis.nanos_per_pixel().recip();
         let place = |range: TimeRange| [range.start, range.end].map(|time| (time - axis.view.start) as f64 * per_nano);
         for spans in series {
+            picture.has_markers |= spans.iter().next().is_some_and(|span| span.kind() == Kind::Marker);
             spans.strokes(axis.view, per_pixel as Nanos, |stroke| match stroke {
                 Stroke::Span(span) => match place(span.range()) {
                     [left, right] if right - left >= OWN_BOX => picture.boxes.push(span),
@@ -53,6 +49,11 @@ impl<'a> LanePicture<'a> {
             });
         }
         picture
+    }
+
+    /// In a lane that is so many points high.
+    pub fn height_of(&self, band: Band, lane: f32) -> f32 {
+        if self.has_markers { lane } else { (band.busy * lane).max(LEAST_HEIGHT).min(lane) }
     }
 
     #[inline]

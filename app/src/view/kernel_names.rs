@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 use kernscope_formats::names::{base_name, qualified_name};
 
-use super::names::{elide, printable};
+use super::names::{elide, printable, stable_hash};
 
 /// A longer function keeps only its first words, and then those that tell it from others.
 const LONGEST_FUNCTION: usize = 60;
@@ -187,9 +187,14 @@ fn add_difference(alike: &mut [Draft<'_>]) -> bool {
     true
 }
 
+/// The sets of two or more that have one text.
+fn alike<'a, 'b>(drafts: &'b mut [Draft<'a>]) -> impl Iterator<Item = &'b mut [Draft<'a>]> {
+    drafts.sort_by_cached_key(|draft| stable_hash(draft.text.bytes()));
+    drafts.chunk_by_mut(|a, b| a.text == b.text).filter(|alike| alike.len() > 1)
+}
+
 fn tell_apart(drafts: &mut [Draft<'_>], differences: usize) {
-    drafts.sort_by(|a, b| a.text.cmp(&b.text));
-    for alike in drafts.chunk_by_mut(|a, b| a.text == b.text).filter(|alike| alike.len() > 1) {
+    for alike in alike(drafts) {
         if differences > 0 && add_difference(alike) {
             tell_apart(alike, differences - 1);
         }
@@ -206,14 +211,12 @@ pub(super) fn shorten(names: &[&str]) -> Vec<String> {
     };
     let mut drafts: Vec<Draft<'_>> = names.iter().zip(functions).enumerate().map(draft).collect();
     tell_apart(&mut drafts, MOST_DIFFERENCES);
-    drafts.sort_by(|a, b| (&a.text, a.place).cmp(&(&b.text, b.place)));
-    let mut shorts = vec![String::new(); names.len()];
-    for alike in drafts.chunk_by(|a, b| a.text == b.text) {
-        for (Draft { place, text, .. }, count) in alike.iter().zip(1..) {
-            let text = printable(text);
-            shorts[*place] = if count == 1 { text.into_owned() } else { format!("{text} #{count}") };
-        }
+    for alike in alike(&mut drafts) {
+        alike.sort_unstable_by_key(|draft| draft.short.name);
+        alike[1..].iter_mut().zip(2..).for_each(|(draft, number)| draft.text += &format!(" #{number}"));
     }
+    let mut shorts = vec![String::new(); names.len()];
+    drafts.iter().for_each(|draft| shorts[draft.place] = printable(&draft.text).into_owned());
     shorts
 }
 

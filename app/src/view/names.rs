@@ -59,10 +59,9 @@ impl Naming for Run {
 }
 
 fn short_kernel_names(trace: &Trace) -> HashMap<GroupId, String> {
-    let mut groups: Vec<_> = trace.groups().filter(|group| group.kind == Kind::Kernel).collect();
-    groups.sort_unstable_by_key(|group| group.name);
-    let names = shorten(&groups.iter().map(|group| group.name).collect::<Vec<_>>());
-    groups.iter().map(|group| group.id).zip(names).collect()
+    let kernels = trace.groups().filter(|group| group.kind == Kind::Kernel);
+    let (ids, names): (Vec<GroupId>, Vec<&str>) = kernels.map(|group| (group.id, group.name)).unzip();
+    ids.into_iter().zip(shorten(&names)).collect()
 }
 
 /// Escapes what would move a terminal's cursor, reorder a line or break an XML file.

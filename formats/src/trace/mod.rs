@@ -101,6 +101,8 @@ pub struct Trace {
     lanes: Vec<LaneRecord>,
     groups: Vec<GroupRecord>,
     series: Vec<SeriesRecord>,
+    /// Each label's group again. Painting reads these at random, and packed they stay in the cache.
+    label_groups: Vec<GroupId>,
 }
 
 /// The spans at one depth of a track, or its markers.
@@ -154,9 +156,11 @@ impl Trace {
         }
         let metadata = Metadata::decode(file.items(&file.locate(Tag::METADATA)));
         let metadata = metadata.map_err(|cause| file.damaged(Tag::METADATA, cause))?;
+        let labels: Vec<LabelRecord> = file.items(&file.locate(Tag::LABELS)).to_vec();
         let trace = Self {
             sections: Sections::locate(&file),
-            labels: file.items(&file.locate(Tag::LABELS)).to_vec(),
+            label_groups: labels.iter().map(|label| GroupId(label.group)).collect(),
+            labels,
             lanes: file.items(&file.locate(Tag::LANES)).to_vec(),
             groups: file.items(&file.locate(Tag::GROUPS)).to_vec(),
             series: file.items(&file.locate(Tag::SERIES)).to_vec(),

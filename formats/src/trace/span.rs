@@ -54,7 +54,7 @@ impl<'a> Span<'a> {
     /// All spans of its name and kind.
     #[inline]
     pub fn group(self) -> GroupId {
-        GroupId(self.record().group)
+        self.trace.label_groups[self.label().index()]
     }
 
     /// What it is.
@@ -137,6 +137,7 @@ impl<'a> Span<'a> {
     }
 
     /// The spans that link to it, such as a kernel's launch.
+    #[inline]
     pub fn causes(self) -> impl Iterator<Item = Span<'a>> {
         self.linked(self.trace.links_in())
     }
@@ -156,10 +157,12 @@ impl<'a> Span<'a> {
     }
 
     /// The span on the host that launched it.
+    #[inline]
     pub fn launch(self) -> Option<Span<'a>> {
         self.causes().find(|cause| cause.link_kind(self) == LinkKind::Launch)
     }
 
+    #[inline]
     fn linked(self, links: &'a [LinkRecord]) -> impl Iterator<Item = Span<'a>> {
         links[links.partition_point(|link| (link.row as usize) < self.row)..]
             .iter()

@@ -109,6 +109,14 @@ impl<'a> SpanSeries<'a> {
         self.candidates(range).map(move |index| self.get(index)).filter(move |span| span.range().overlaps(range))
     }
 
+    /// Only the times of those, finished or not. It is several times as fast, since it reads no label.
+    pub fn ranges(self, range: TimeRange) -> impl Iterator<Item = TimeRange> {
+        let starts = self.trace.span_starts();
+        let ends = self.trace.span_ends();
+        let rows = self.candidates(range).map(move |index| self.row_at(index).min(starts.len() - 1));
+        rows.map(|row| TimeRange::new(starts[row], ends[row])).filter(move |time| time.overlaps(range))
+    }
+
     /// Gives everything in `view`, in order, at a cost that follows `view / resolution` and not the span count.
     pub fn pieces(self, view: TimeRange, resolution: Nanos, mut draw: impl FnMut(Piece<'a>)) {
         self.walk(|visit| match visit {

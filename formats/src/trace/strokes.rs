@@ -86,9 +86,10 @@ impl<'a> SpanSeries<'a> {
         stroke(range, busy, longest.1, count);
     }
 
+    #[inline]
     fn longest_group(self, node: &SpanNode) -> GroupId {
-        let label = node.detail.checked_sub(1).and_then(|label| self.trace.labels.get(label as usize));
-        label.map_or_else(|| self.row(node.longest_row).group(), |label| GroupId(label.group))
+        let group = node.detail.checked_sub(1).and_then(|label| self.trace.label_groups.get(label as usize));
+        group.copied().unwrap_or_else(|| self.row(node.longest_row).group())
     }
 }
 

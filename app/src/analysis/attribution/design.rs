@@ -1,6 +1,7 @@
 //! The least-squares problem, which all counters that were sampled together share.
 
 use foldhash::HashMap;
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::THIRDS;
@@ -9,6 +10,8 @@ use super::window::Window;
 
 /// Families whose overlaps with the samples are this nearly proportional cannot be told apart.
 const TWIN_COSINE: f64 = 0.995;
+/// Columns whose products are added up together, so that a sample is fetched once for all of them.
+const TILE: usize = 24;
 
 /// A sparse matrix by rows.
 #[derive(Default)]
@@ -55,11 +58,15 @@ impl Sparse {
         self.starts.len() - 1
     }
 
+    /// By column.
+    #[inline]
+    fn entries_of(&self, row: usize) -> &[(u32, f32)] {
+        &self.entries[self.starts[row]..self.starts[row + 1]]
+    }
+
     #[inline]
     pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
-        self.entries[self.starts[row]..self.starts[row + 1]]
-            .iter()
-            .map(|&(column, value)| (column as usize, value.into()))
+        self.entries_of(row).iter().map(|&(column, value)| (column as usize, value.into()))
     }
 }
 
@@ -69,18 +76,19 @@ pub(super) struct Gram {
     pub diagonal: Vec<f64>,
 }
 
-/// A sample that a column has time in.
+/// A sample that some column of a tile has time in.
 #[derive(Clone, Copy)]
 struct Occurrence {
     block: u32,
     row: u32,
-    nanos: f32,
+    /// Where the tile's columns start among the row's entries.
+    first: u32,
 }
 
 pub(super) struct Design {
     /// For each window, its first sample and the nanoseconds of each column in each sample.
     pub blocks: Vec<(usize, Sparse)>,
-    by_column: Vec<Vec<Occurrence>>,
+    by_tile: Vec<Vec<Occurrence>>,
     pub unweighted: Gram,
     /// Each column's nanoseconds in all.
     pub exposure: Vec<f64>,
@@ -95,17 +103,19 @@ impl Design {
         let block = |window: &Window<'_>| (window.samples.start, Sparse::of_window(window, kinds));
         let blocks: Vec<(usize, Sparse)> = windows.par_iter().map(block).collect();
 
-        let mut by_column: Vec<Vec<Occurrence>> = vec![Vec::new(); columns];
+        let mut by_tile: Vec<Vec<Occurrence>> = vec![Vec::new(); columns.div_ceil(TILE)];
+        let mut exposure = vec![0.0; columns];
         for (block, (_, matrix)) in (0..).zip(&blocks) {
             for row in 0..matrix.rows() {
-                for (column, nanos) in matrix.row(row) {
-                    by_column[column].push(Occurrence { block, row: row as u32, nanos: nanos as f32 });
+                matrix.row(row).for_each(|(column, nanos)| exposure[column] += nanos);
+                let tiles = matrix.row(row).map(|(column, _)| column / TILE);
+                for (first, tile) in (0..).zip(tiles).dedup_by(|(_, a), (_, b)| a == b) {
+                    by_tile[tile].push(Occurrence { block, row: row as u32, first });
                 }
             }
         }
-        let exposure = by_column.iter().map(|column| column.iter().map(|one| f64::from(one.nanos)).sum()).collect();
         let families: Vec<usize> = (0..columns).map(|column| kinds.family_of_column(column)).collect();
-        let mut design = Self { blocks, by_column, unweighted: Gram::default(), exposure, families, twins: Vec::new() };
+        let mut design = Self { blocks, by_tile, unweighted: Gram::default(), exposure, families, twins: Vec::new() };
         design.unweighted = design.gram(|_, _| 1.0);
         design.twins = twins(&design.unweighted.rows, &design.families);
         design
@@ -113,27 +123,51 @@ impl Design {
 
     /// The normal equations' matrix, with a positive weight for each row of each block.
     pub fn gram(&self, weight: impl Fn(usize, usize) -> f64 + Sync) -> Gram {
-        let products = |sums: &mut Vec<f64>, column: &Vec<Occurrence>| {
-            let mut touched = Vec::new();
-            for &Occurrence { block, row, nanos } in column {
-                let weighted = f64::from(nanos) * weight(block as usize, row as usize);
-                let (_, matrix) = &self.blocks[block as usize];
-                for (other, other_value) in matrix.row(row as usize) {
-                    if sums[other] == 0.0 {
-                        touched.push(other as u32);
+        let columns = self.exposure.len();
+        let of_tile = |sums: &mut Vec<f64>, tile| self.upper_rows(tile, &weight, sums);
+        let tiles = (0..self.by_tile.len()).into_par_iter().map_init(|| vec![0.0; TILE * columns], of_tile);
+        let tiles: Vec<[Vec<(u32, f64)>; TILE]> = tiles.collect();
+        let mut gram = Gram { rows: vec![Vec::new(); columns], diagonal: vec![0.0; columns] };
+        // The matrix is symmetric.
+        for (column, upper) in tiles.into_iter().flatten().take(columns).enumerate() {
+            let Some((&(_, own), others)) = upper.split_first() else { continue };
+            gram.diagonal[column] = own;
+            others.iter().for_each(|&(other, product)| gram.rows[other as usize].push((column as u32, product)));
+            gram.rows[column].extend(upper);
+        }
+        gram
+    }
+
+    /// A tile's rows of that matrix, from the diagonal on. `sums` is room to work in, and holds zeros.
+    fn upper_rows(
+        &self,
+        tile: usize,
+        weight: impl Fn(usize, usize) -> f64,
+        sums: &mut [f64],
+    ) -> [Vec<(u32, f64)>; TILE] {
+        let columns = self.exposure.len();
+        let mut touched: [Vec<u32>; TILE] = std::array::from_fn(|_| Vec::new());
+        for &Occurrence { block, row, first } in &self.by_tile[tile] {
+            let (_, matrix) = &self.blocks[block as usize];
+            let entries = &matrix.entries_of(row as usize)[first as usize..];
+            let weight = weight(block as usize, row as usize);
+            let of_tile = entries.iter().take_while(|&&(column, _)| column as usize / TILE == tile);
+            for (place, &(column, nanos)) in of_tile.enumerate() {
+                let own = column as usize % TILE;
+                let sums = &mut sums[own * columns..][..columns];
+                let weighted = f64::from(nanos) * weight;
+                for &(other, other_nanos) in &entries[place..] {
+                    if sums[other as usize] == 0.0 {
+                        touched[own].push(other);
                     }
-                    sums[other] += weighted * other_value;
+                    sums[other as usize] += weighted * f64::from(other_nanos);
                 }
             }
-            touched.sort_unstable();
-            touched.into_iter().map(|other| (other, std::mem::take(&mut sums[other as usize]))).collect()
-        };
-        let rows: Vec<Vec<(u32, f64)>> =
-            self.by_column.par_iter().map_init(|| vec![0.0; self.by_column.len()], products).collect();
-        let on_diagonal = |(column, row): (usize, &Vec<(u32, f64)>)| {
-            row.iter().find(|&&(other, _)| other as usize == column).map_or(0.0, |&(_, product)| product)
-        };
-        Gram { diagonal: rows.iter().enumerate().map(on_diagonal).collect(), rows }
+        }
+        std::array::from_fn(|own| {
+            let others = touched[own].iter().sorted_unstable();
+            others.map(|&other| (other, std::mem::take(&mut sums[own * columns + other as usize]))).collect()
+        })
     }
 }
 

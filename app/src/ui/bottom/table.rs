@@ -9,7 +9,7 @@ use super::sheet::{Sheet, Target};
 use crate::analysis::search::Needle;
 use crate::analysis::{Basis, Estimate};
 use crate::chart::theme::Theme;
-use crate::ui::job::Cached;
+use crate::ui::job::{Cached, drop_later};
 use crate::ui::style;
 use crate::view::Word;
 use crate::view::names::{elide, printable};
@@ -120,7 +120,7 @@ impl TableView {
     pub fn set(&mut self, sheet: Sheet) {
         let key = |sheet: &Sheet, column: usize| sheet.headings.get(column).map(|heading| heading.key.clone());
         self.sort = self.sort.filter(|&(column, _)| key(&sheet, column) == key(&self.sheet, column));
-        self.sheet = sheet;
+        drop_later(std::mem::replace(&mut self.sheet, sheet));
         self.order = None;
         self.serial += 1;
     }

@@ -54,6 +54,13 @@ pub struct Results {
     pub what_if: Cached<(Subject, TimeRange, Vec<WhatIf>), Option<String>>,
 }
 
+/// Makes the pass over its rows that the first frame to show it would have to.
+fn ready_to_show(mut report: Report) -> Arc<Report> {
+    report.rows.shrink_to_fit();
+    report.overview();
+    report.into()
+}
+
 impl Side {
     fn update(&mut self, context: &egui::Context, search: &str) {
         let known = |side: &Self| [side.summary.get().is_some(), side.code.get().is_some()];
@@ -110,14 +117,14 @@ impl Session {
         let found = &mut self.results;
         let rows = Some((subject, by, range));
         found.totals.request(context, rows, run, |run, (_, by, range), progress| match by {
-            By::Code(_) => Ok(Report::of_times(run, by, range, progress)?.into()),
-            _ => Ok(Report::of_totals(run, by, range).into()),
+            By::Code(_) => Ok(ready_to_show(Report::of_times(run, by, range, progress)?)),
+            _ => Ok(ready_to_show(Report::of_totals(run, by, range))),
         });
         if awaits_scope {
             run.start_attribution();
         }
         found.report.request(context, rows.filter(|_| !awaits_scope), run, |run, (_, by, range), progress| {
-            Ok(Report::of_leading_rows(run, by, range, progress)?.into())
+            Ok(ready_to_show(Report::of_leading_rows(run, by, range, progress)?))
         });
         let lists_steps = self.sides[self.active].steps().is_some_and(|steps| steps.too_many.is_some());
         let part = (range != TimeRange::ALL).then_some(SummaryKey { subject, range, lists_steps });

@@ -100,7 +100,8 @@ pub struct Side {
     places: HashMap<TrackId, Place>,
     /// Every frame asks for the cursor's row, among what may be a hundred thousand.
     last_found: Cell<Option<(Content, Option<Place>)>>,
-    colours: RefCell<HashMap<(GroupId, bool), Rgb>>,
+    /// In the light theme and in the dark, by group.
+    colours: RefCell<[Vec<Option<Rgb>>; 2]>,
 }
 
 impl Side {
@@ -159,7 +160,7 @@ impl Side {
 
     pub fn edit_layout(&mut self, edit: impl FnOnce(&mut Layout)) {
         edit(&mut self.layout);
-        self.rows = self.layout.rows(&self.run, &self.outline);
+        self.layout.lay_out(&self.run, &self.outline, &mut self.rows);
         self.rows.counters.retain(|_| !self.is_base);
         self.places.clear();
         self.last_found.take();
@@ -299,7 +300,11 @@ impl Side {
     }
 
     pub fn colour(&self, id: GroupId, theme: &Theme) -> Rgb {
-        *self.colours.borrow_mut().entry((id, theme.is_dark)).or_insert_with(|| theme.group(&self.run, id))
+        let colours = &mut self.colours.borrow_mut()[usize::from(theme.is_dark)];
+        if colours.len() <= id.index() {
+            colours.resize(id.index() + 1, None);
+        }
+        *colours[id.index()].get_or_insert_with(|| theme.group(&self.run, id))
     }
 
     pub fn take_colours_of(&mut self, base: &Run) {

@@ -96,11 +96,8 @@ impl Rows<'_> {
     fn mesh(&self, picture: &LanePicture<'_>, scale: Scale, lane: Rect, theme: &Theme) -> Mesh {
         let mut mesh = Mesh::default();
         let width = scale.axis.pixels as f32 / picture.bands.len() as f32;
-        let trace = &self.own().run.trace;
         let mut left = scale.left;
-        let look = |band: Band| {
-            (band.group, (band.shown_height(trace.group_kind(band.group), lane.height()) / width).round() as u32)
-        };
+        let look = |band: Band| (band.group, (picture.height_of(band, lane.height()) / width).round() as u32);
         let looks: Vec<_> = picture.bands.iter().map(|band| band.map(look)).collect();
         let count = looks.chunk_by(|a, b| a == b).filter(|alike| alike[0].is_some()).count() + picture.boxes.len();
         mesh.reserve_vertices(4 * count);
@@ -147,12 +144,15 @@ impl Rows<'_> {
             };
             clipped_text(painter, rect.left_center() + vec2(4.0, 0.0), &title, SMALL, ink, rect.width() - 7.0);
         }
+        if !picture.has_markers {
+            return;
+        }
         let x = |pixel: usize| scale.left + lane.width() * pixel as f32 / picture.bands.len() as f32;
         let bands =
             || picture.bands.iter().enumerate().filter_map(|(pixel, band)| Some((x(pixel), band.as_ref()?.group)));
         let next_xs = bands().skip(1).map(|(x, _)| x).chain([lane.right()]);
         for ((x, group), next) in bands().zip(next_xs) {
-            if next - x > 2.0 * NAMED.x && run.trace.group_kind(group) == Kind::Marker {
+            if next - x > 2.0 * NAMED.x {
                 clipped_text(
                     painter,
                     pos2(x + 4.0, lane.center().y),

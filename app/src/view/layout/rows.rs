@@ -11,13 +11,21 @@ use crate::view::topics::{by_topic, topic};
 
 impl Layout {
     pub fn rows(&self, run: &Run, outline: &Outline) -> Rows {
+        let mut rows = Rows::default();
+        self.lay_out(run, outline, &mut rows);
+        rows
+    }
+
+    /// The same, in the memory of the rows before: fresh pages for a hundred thousand would cost a frame.
+    pub fn lay_out(&self, run: &Run, outline: &Outline, rows: &mut Rows) {
         let arranger = Arranger { layout: self, run, outline };
-        let mut tracks = arranger.tracks();
-        let mut pinned = arranger.pinned_tracks();
-        tracks.extend(arranger.kernels(&mut pinned));
-        let counters = arranger.counters(&mut pinned);
-        self.sort(&mut pinned, |row| row.key);
-        Rows { pinned, tracks, counters }
+        rows.pinned = arranger.pinned_tracks();
+        rows.tracks.clear();
+        rows.counters.clear();
+        arranger.add_tracks(&mut rows.tracks);
+        arranger.add_kernels(&mut rows.tracks, &mut rows.pinned);
+        arranger.add_counters(&mut rows.counters, &mut rows.pinned);
+        self.sort(&mut rows.pinned, |row| row.key);
     }
 
     pub fn is_folded(&self, outline: &Outline, key: Key) -> bool {
@@ -116,10 +124,9 @@ impl Arranger<'_> {
         TimelineRow { indent, is_folded, ..leaf(key, key.child(""), Content::Asides(asides)) }
     }
 
-    fn tracks(&self) -> Vec<TimelineRow> {
+    fn add_tracks(&self, rows: &mut Vec<TimelineRow>) {
         let Self { layout, outline, .. } = self;
         let matches = self.matches();
-        let mut rows = Vec::new();
         let mut pending = self.under(None, 0, &matches);
         while let Some(next) = pending.pop() {
             match next {
@@ -145,7 +152,6 @@ impl Arranger<'_> {
                 }
             }
         }
-        rows
     }
 
     fn pinned_tracks(&self) -> Vec<TimelineRow> {
@@ -204,53 +210,59 @@ impl Arranger<'_> {
         })
     }
 
-    fn kernels(&self, pinned: &mut Vec<TimelineRow>) -> Vec<TimelineRow> {
+    fn add_kernels(&self, rows: &mut Vec<TimelineRow>, pinned: &mut Vec<TimelineRow>) {
         let needles = [&self.layout.filter, &self.layout.kernel_filter].map(|text| Needle::new(text));
-        let is_filtered = needles.iter().any(|needle| !needle.is_empty());
+        let needles: Vec<&Needle> = needles.iter().filter(|needle| !needle.is_empty()).collect();
         let is_shown = |kernel: &&Kernel| {
             needles.iter().all(|needle| needle.is_in_lower_case(&kernel.name))
                 || self.layout.pinned.contains(&kernel.key)
         };
         let kernels = self.outline.kernels.iter().filter(is_shown);
-        let rows = kernels.map(|kernel| leaf(kernel.key, Key::BY_KERNEL, Content::Kernel(kernel.group)));
-        let is_folded = !is_filtered && self.layout.is_folded(self.outline, Key::BY_KERNEL);
-        self.section(leaf(Key::BY_KERNEL, Key::BY_KERNEL.child(""), Content::ByKernel), is_folded, rows, pinned)
+        let items = kernels.map(|kernel| leaf(kernel.key, Key::BY_KERNEL, Content::Kernel(kernel.group)));
+        let is_folded = Some(needles.is_empty() && self.layout.is_folded(self.outline, Key::BY_KERNEL));
+        let heading = TimelineRow { is_folded, ..leaf(Key::BY_KERNEL, Key::BY_KERNEL.child(""), Content::ByKernel) };
+        self.add_section(heading, items, rows, pinned);
     }
 
-    fn counters(&self, pinned: &mut Vec<TimelineRow>) -> Vec<TimelineRow> {
+    fn add_counters(&self, rows: &mut Vec<TimelineRow>, pinned: &mut Vec<TimelineRow>) {
         let all = &self.run.quantities.all;
         let plotted = self.layout.plotted.iter().filter_map(|name| self.run.quantities.find(name));
         let mut topics = by_topic(plotted, |&index| &all[index].group);
         let key = |index: usize| Key::TOPICS.child(topic(&all[index].group));
         self.layout.sort(&mut topics, |(_, members)| key(members[0]));
-        let section = |(_, members): &(&str, Vec<usize>)| {
-            let heading = leaf(key(members[0]), Key::TOPICS, Content::Topic(members[0]));
-            let row =
-                |&index: &usize| leaf(Key::QUANTITIES.child(&all[index].name), heading.key, Content::Quantity(index));
-            self.section(heading, self.layout.is_folded(self.outline, heading.key), members.iter().map(row), pinned)
-        };
-        topics.iter().flat_map(section).collect()
+        for (_, members) in &topics {
+            let key = key(members[0]);
+            let is_folded = Some(self.layout.is_folded(self.outline, key));
+            let heading = TimelineRow { is_folded, ..leaf(key, Key::TOPICS, Content::Topic(members[0])) };
+            let item = |&index: &usize| leaf(Key::QUANTITIES.child(&all[index].name), key, Content::Quantity(index));
+            self.add_section(heading, members.iter().map(item), rows, pinned);
+        }
     }
 
     /// A heading and its items, less those that go to `pinned`. With no items there is no heading.
-    fn section(
+    fn add_section(
         &self,
         heading: TimelineRow,
-        is_folded: bool,
         items: impl Iterator<Item = TimelineRow>,
+        rows: &mut Vec<TimelineRow>,
         pinned: &mut Vec<TimelineRow>,
-    ) -> Vec<TimelineRow> {
-        let mut rows = vec![TimelineRow { indent: 0, is_folded: Some(is_folded), ..heading }];
+    ) {
+        let first = rows.len();
+        rows.push(TimelineRow { indent: 0, ..heading });
         let mut has_items = false;
         for row in items.filter(|row| !self.layout.hidden.contains(&row.key)) {
             if self.layout.pinned.contains(&row.key) {
                 pinned.push(TimelineRow { parent: Key::PINNED, indent: 0, ..row });
-            } else {
-                has_items = true;
-                rows.extend((!is_folded).then_some(row));
+                continue;
+            }
+            has_items = true;
+            if heading.is_folded == Some(false) {
+                rows.push(row);
             }
         }
-        self.layout.sort(&mut rows[1..], |row| row.key);
-        if has_items && !self.layout.hidden.contains(&heading.key) { rows } else { Vec::new() }
+        self.layout.sort(&mut rows[first + 1..], |row| row.key);
+        if !has_items || self.layout.hidden.contains(&heading.key) {
+            rows.truncate(first);
+        }
     }
 }
