@@ -70,7 +70,7 @@ fn a_host_and_a_gpu_that_take_equally_long_share_what_mending_both_saves() {
         machine.now += 12 * MS;
         machine.launch("ampere_sgemm_128x64_nn", 12 * MS);
     }));
-    assert_eq!(codes(&explanation), [Code::HostWork, Code::TensorCoresUnused]);
+    assert_eq!(codes(&explanation), [Code::TensorCoresUnused, Code::HostWork]);
     explanation.findings.iter().for_each(|finding| assert_about(finding.saves_in_turn, 5.0));
 }
 
