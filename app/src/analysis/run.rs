@@ -32,7 +32,7 @@ pub struct Run {
     vocabulary: Vocabulary,
     roles: Arc<OnceLock<Roles>>,
     short_names: Arc<OnceLock<HashMap<GroupId, String>>>,
-    hues: Arc<OnceLock<HashMap<u64, usize>>>,
+    hues: Arc<OnceLock<Vec<u8>>>,
 }
 
 impl Run {
@@ -135,12 +135,12 @@ impl Run {
         &self.short_names
     }
 
-    /// The same for the hues that `chart` reserves for the leading kernels.
-    pub(crate) fn hues(&self) -> &OnceLock<HashMap<u64, usize>> {
+    /// The same for the hue that `chart` gives each group.
+    pub(crate) fn hues(&self) -> &OnceLock<Vec<u8>> {
         &self.hues
     }
 
-    pub(crate) fn with_hues(&self, hues: HashMap<u64, usize>) -> Self {
+    pub(crate) fn with_hues(&self, hues: Vec<u8>) -> Self {
         Self { hues: Arc::new(hues.into()), ..self.clone() }
     }
 

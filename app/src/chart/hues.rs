@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use itertools::Itertools;
 use kernscope_formats::names::match_key;
-use kernscope_formats::{Group, GroupId, Kind, Nanos, TimeRange, Trace};
+use kernscope_formats::{GroupId, Kind, Nanos, TimeRange, Trace};
 
 use crate::analysis::{Run, holds_gpu_work, stem};
 use crate::view::names::stable_hash;
@@ -27,28 +27,37 @@ pub(super) fn of_name(name: &str, kind: Kind) -> usize {
     of_hash(hash(name, kind))
 }
 
-pub(super) fn of_group(run: &Run, group: &Group<'_>) -> usize {
-    let hash = hash(group.name, group.kind);
-    let reserved = (group.kind == Kind::Kernel).then(|| reserved(run).get(&hash)).flatten();
-    reserved.copied().unwrap_or_else(|| of_hash(hash))
+/// The first call works out all of a run's.
+pub(super) fn of_group(run: &Run, id: GroupId) -> usize {
+    let hues = run.hues().get_or_init(|| by_group(&run.trace, &reserved(&run.trace)));
+    hues.get(id.index()).map_or(0, |&hue| hue.into())
+}
+
+fn by_group(trace: &Trace, reserved: &HashMap<u64, usize>) -> Vec<u8> {
+    let mut hues = Vec::new();
+    for group in trace.groups() {
+        let hash = hash(group.name, group.kind);
+        let own = reserved.get(&hash).filter(|_| group.kind == Kind::Kernel);
+        hues.resize(group.id.index(), 0);
+        hues.push(own.copied().unwrap_or_else(|| of_hash(hash)) as u8);
+    }
+    hues
 }
 
 /// The hues of the leading kernels, by their hashes.
-fn reserved(run: &Run) -> &HashMap<u64, usize> {
-    run.hues().get_or_init(|| {
-        let mut hues = HashMap::default();
-        for hash in leading_kernels(&run.trace) {
-            let candidates = (0..COUNT).map(|step| (of_hash(hash) + step) % COUNT);
-            let free = candidates.into_iter().find(|hue| !hues.values().contains(hue));
-            hues.extend(free.map(|hue| (hash, hue)));
-        }
-        hues
-    })
+fn reserved(trace: &Trace) -> HashMap<u64, usize> {
+    let mut hues = HashMap::default();
+    for (hash, _) in leading_kernels(trace) {
+        let candidates = (0..COUNT).map(|step| (of_hash(hash) + step) % COUNT);
+        let free = candidates.into_iter().find(|hue| !hues.values().contains(hue));
+        hues.extend(free.map(|hue| (hash, hue)));
+    }
+    hues
 }
 
-/// In turn those with the most time in the run's last launches, and in all of it. The former stand for the steady
-/// state, which is not yet known when the first frame is drawn.
-fn leading_kernels(trace: &Trace) -> Vec<u64> {
+/// With their hashes. In turn those with the most time in the run's last launches, and in all of it. The former stand
+/// for the steady state, which is not yet known when the first frame is drawn.
+fn leading_kernels(trace: &Trace) -> Vec<(u64, GroupId)> {
     let queues = || trace.lanes().filter(|lane| holds_gpu_work(trace, lane) && !lane.spans.is_empty());
     let late = queues().map(|lane| lane.spans).max_by_key(|spans| spans.len()).map_or(TimeRange::ALL, |spans| {
         let last = spans.len() - 1;
@@ -59,7 +68,7 @@ fn leading_kernels(trace: &Trace) -> Vec<u64> {
     let in_last_launches = in_last_launches.into_grouping_map().reduce(|sum, _, nanos| sum.saturating_add(nanos));
     let in_all = trace.groups().map(|group| (group.id, group.total));
     let groups = ranked(trace, in_last_launches).interleave(ranked(trace, in_all));
-    groups.map(|id| hash(trace.group(id).name, Kind::Kernel)).unique().take(COUNT).collect()
+    groups.map(|id| (hash(trace.group(id).name, Kind::Kernel), id)).unique_by(|&(hash, _)| hash).take(COUNT).collect()
 }
 
 fn ranked(trace: &Trace, times: impl IntoIterator<Item = (GroupId, Nanos)>) -> impl Iterator<Item = GroupId> {
@@ -69,13 +78,15 @@ fn ranked(trace: &Trace, times: impl IntoIterator<Item = (GroupId, Nanos)>) -> i
 
 /// `run`, with the base's leading kernels in the hues that they have there.
 pub fn agreeing_with(run: &Run, base: &Run) -> Run {
-    let mut hues = reserved(run).clone();
-    for (&hash, &hue) in reserved(base).iter().sorted() {
+    let own = reserved(&run.trace);
+    let mut hues = own.clone();
+    for (hash, id) in leading_kernels(&base.trace).into_iter().sorted() {
+        let hue = of_group(base, id);
         // Two leading kernels swap, and so stay apart.
-        let holder = reserved(run).keys().copied().find(|other| hues[other] == hue);
+        let holder = own.keys().copied().find(|other| hues[other] == hue);
         if let Some((holder, freed)) = holder.zip(hues.insert(hash, hue)) {
             hues.insert(holder, freed);
         }
     }
-    run.with_hues(hues)
+    run.with_hues(by_group(&run.trace, &hues))
 }

@@ -150,8 +150,7 @@ impl Theme {
 
     /// The colour of a name: the same in every view, run and export, and for every spelling of a kernel.
     pub fn group(&self, run: &Run, id: GroupId) -> Rgb {
-        let group = run.trace.group(id);
-        self.shade(hues::of_group(run, &group), group.kind)
+        self.shade(hues::of_group(run, id), run.trace.group_kind(id))
     }
 
     fn shade(&self, hue: usize, kind: Kind) -> Rgb {

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use itertools::Itertools;
 use kernscope_formats::{GroupId, Nanos, SpanSeries, TimeRange};
 
@@ -111,14 +110,8 @@ pub fn timeline(panes: &[Pane<'_>], view: TimeRange, style: Style) -> Chart {
     let mut top = plane.area.top;
     for (pane, rows) in panes.iter().zip(&shown) {
         let axis = Axis::new(view.shifted(pane.origin), plane.area.width() as usize);
-        let mut painter = Painter {
-            canvas: &mut canvas,
-            run: pane.run,
-            outline: &pane.outline,
-            axis,
-            size: TEXT.min(lane - 2.0),
-            colours: HashMap::default(),
-        };
+        let mut painter =
+            Painter { canvas: &mut canvas, run: pane.run, outline: &pane.outline, axis, size: TEXT.min(lane - 2.0) };
         if panes.len() > 1 {
             painter.heading(&pane.run.title, 0, Area { top, bottom: top + lane, ..plane.area }, theme.grid);
             top += lane;
@@ -183,7 +176,6 @@ struct Painter<'a> {
     outline: &'a Outline,
     axis: Axis,
     size: f64,
-    colours: HashMap<GroupId, Rgb>,
 }
 
 impl Painter<'_> {
@@ -256,18 +248,18 @@ impl Painter<'_> {
         }
     }
 
-    fn colour(&mut self, id: GroupId) -> Rgb {
-        *self.colours.entry(id).or_insert_with(|| self.canvas.theme.group(self.run, id))
+    fn colour(&self, id: GroupId) -> Rgb {
+        self.canvas.theme.group(self.run, id)
     }
 
     fn lane(&mut self, series: &[SpanSeries<'_>], area: Area) {
         let profile = LanePicture::new(series.iter().copied(), self.axis);
-        let mut look = |band: Band| {
+        let look = |band: Band| {
             let height = profile.height_of(band, area.height() as f32);
             // Whole steps let neighbours merge into one shape.
             (self.colour(band.group), (f64::from(height / 2.0).round() * 2.0).min(area.height()))
         };
-        let bands: Vec<_> = profile.bands.iter().map(|band| band.map(&mut look)).collect();
+        let bands: Vec<_> = profile.bands.iter().map(|band| band.map(look)).collect();
         let mut left = area.left;
         for same in bands.chunk_by(|a, b| a == b) {
             let right = left + same.len() as f64;

@@ -173,7 +173,7 @@ fn pane<'a>(args: &Args, run: &'a Run, is_compared: bool, progress: &Progress) -
     let outline = Arc::new(Outline::new(run));
     if args.kind == Kind::Timeline {
         outline.add_code(run, progress)?;
-        if let Ok(range) = args.subject.range.resolve(run, progress) {
+        if let Some(range) = args.subject.range.resolve(run, progress).ok().filter(|&range| range != TimeRange::ALL) {
             outline.narrow_to(run, range);
         }
     }

@@ -109,9 +109,8 @@ impl Side {
     pub fn new(run: Run, source: Source) -> Self {
         let outline = Arc::new(Outline::new(&run));
         // The first short name works out all of them, and so does the first colour.
-        for group in outline.kernels().take(1) {
-            run.short_name(group);
-            Theme::DARK.group(&run, group);
+        if let Some(group) = run.trace.groups().next() {
+            rayon::join(|| run.short_name(group.id), || Theme::DARK.group(&run, group.id));
         }
         let is_live = source.is_growing(&run.trace);
         // Lanes that came later would move the others, at every refresh of a recording. Only a cancelled job fails.

@@ -27,7 +27,8 @@ pub(super) struct CodeRows(pub HashMap<TrackId, Vec<CodeRow>>);
 
 impl CodeRows {
     pub fn new(trace: &Trace, origins: &Origins) -> Self {
-        let of_gpus = busiest_queues(trace).into_iter().map(|(gpu, queue)| (gpu, over_queue(origins, queue)));
+        let queues = if origins.is_empty() { HashMap::default() } else { busiest_queues(trace) };
+        let of_gpus = queues.into_iter().map(|(gpu, queue)| (gpu, over_queue(origins, queue)));
         let of_threads =
             trace.track_ids().filter_map(|thread| Some((thread, vec![of_samples(trace, origins, thread)?])));
         Self(of_gpus.chain(of_threads).collect())

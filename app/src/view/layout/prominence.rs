@@ -12,6 +12,8 @@ use crate::analysis::{Run, holds_gpu_work};
 
 /// So many of a lane's spans tell what it holds.
 const PROBES: usize = 32;
+/// They are taken from so many in a row. That holds a few steps, and from a cold disk it costs few reads.
+const PROBED: usize = 1 << 13;
 /// As shares of the time of the GPU's busiest queue.
 const MAIN_SHARE: f64 = 0.25;
 const ASIDE_SHARE: f64 = 0.02;
@@ -56,7 +58,9 @@ pub(super) fn of_tracks(run: &Run, range: TimeRange) -> Vec<Prominence> {
 
 fn probes<'a>(lane: &Lane<'a>, range: TimeRange) -> impl Iterator<Item = Span<'a>> + use<'a> {
     let spans = lane.spans;
-    let indexes = spans.candidates(range);
+    let all = spans.candidates(range);
+    let margin = all.len().saturating_sub(PROBED) / 2;
+    let indexes = all.start + margin..all.end - margin;
     // An odd stride keeps step with fewer loops.
     let stride = (indexes.len() / PROBES) | 1;
     indexes.step_by(stride).map(move |index| spans.get(index)).filter(move |span| span.range().overlaps(range))

@@ -258,6 +258,8 @@ impl Arranger<'_> {
             has_items = true;
             if heading.is_folded == Some(false) {
                 rows.push(row);
+            } else if self.layout.pinned.is_empty() {
+                break;
             }
         }
         self.layout.sort(&mut rows[first + 1..], |row| row.key);
