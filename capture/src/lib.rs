@@ -26,7 +26,7 @@ pub use recorder::folder::{has_journal, recover};
 pub use recorder::{Options, Outcome, Recording};
 #[doc(hidden)]
 pub use sampler::intel::oa_recorder;
-pub use sampler::{Offer, local_gpu, offered_counters, planned_counters};
+pub use sampler::{Offer, Stalls, local_gpu, offered_counters, planned_counters};
 
 /// The C header, `kernscope.h`.
 pub const HEADER: &str = include_str!("../include/kernscope.h");

@@ -23,6 +23,11 @@ pub trait Wording {
         json.into()
     }
 
+    /// A line of a kernel's source, or an instruction. `None` leaves it out.
+    fn code<'a>(&self, code: &'a str) -> Option<Cow<'a, str>> {
+        Some(self.text(code))
+    }
+
     /// Any other text.
     fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         text.into()
@@ -117,10 +122,11 @@ impl Transfer<'_> {
         self.copy_spans(builder, &mut ids, on_span)?;
         self.copy_host_samples(builder, &mut ids);
         self.copy_unrecorded(builder, &ids);
+        self.copy_stalls(builder);
         self.trace.counter_ids().try_for_each(|id| self.copy_samples(builder, id, ids.counters[id.index()]))
     }
 
-    fn device(&self, id: Option<DeviceId>) -> Option<DeviceId> {
+    pub fn device(&self, id: Option<DeviceId>) -> Option<DeviceId> {
         id.map(|id| self.devices[id.index()])
     }
 

@@ -23,6 +23,7 @@ mod args;
 mod builder;
 mod copy;
 mod copy_names;
+mod copy_stalls;
 mod error;
 pub mod export;
 mod file;

@@ -30,6 +30,7 @@ mod roles;
 pub mod roofline;
 mod run;
 pub mod search;
+pub mod stalls;
 pub mod steps;
 pub mod summary;
 pub mod task_tree;

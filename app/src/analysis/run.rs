@@ -12,6 +12,7 @@ use super::kept::Kept;
 use super::measured::Measured;
 use super::metrics::{Library, MetricError, Quantities};
 use super::origins::Origins;
+use super::stalls::Sampled;
 use super::steps::StepName;
 use super::summary::Summary;
 use super::{Roles, Vocabulary};
@@ -31,6 +32,7 @@ pub struct Run {
     measured: Arc<[OnceLock<Measured>]>,
     vocabulary: Vocabulary,
     roles: Arc<OnceLock<Roles>>,
+    stalls: Arc<OnceLock<Arc<Sampled>>>,
     short_names: Arc<OnceLock<HashMap<GroupId, String>>>,
     hues: Arc<OnceLock<Vec<u8>>>,
 }
@@ -48,6 +50,7 @@ impl Run {
             origins: Arc::default(),
             vocabulary: library.vocabulary.clone(),
             roles: Arc::default(),
+            stalls: Arc::default(),
             short_names: Arc::default(),
             hues: Arc::default(),
         })
@@ -128,6 +131,11 @@ impl Run {
 
     pub fn roles(&self) -> &Roles {
         self.roles.get_or_init(|| Roles::new(&self.trace, &self.vocabulary))
+    }
+
+    /// The stall samples of all turns.
+    pub fn stalls(&self) -> &Arc<Sampled> {
+        self.stalls.get_or_init(|| Sampled::new(&self.trace, TimeRange::ALL).into())
     }
 
     /// Where `view` keeps the kernels' short names, so that they last as long as the run.

@@ -16,11 +16,11 @@ use crate::view::verdict::headline;
 
 const BAR_POINTS: std::ops::RangeInclusive<f64> = 20.0..=56.0;
 
-struct Bar {
-    name: String,
-    /// Nanoseconds, stacked outwards from zero on their own sides.
-    parts: Vec<(f64, Rgb)>,
-    note: String,
+pub(super) struct Bar {
+    pub name: String,
+    /// Stacked outwards from zero on their own sides.
+    pub parts: Vec<(f64, Rgb)>,
+    pub note: String,
 }
 
 impl Bar {
@@ -30,11 +30,15 @@ impl Bar {
 }
 
 /// How many bars fit.
-fn room(canvas: &Canvas) -> usize {
+pub(super) fn room(canvas: &Canvas) -> usize {
     ((canvas.free.height() - 44.0) / BAR_POINTS.start()).max(2.0) as usize
 }
 
-fn draw(mut canvas: Canvas, bars: &[Bar], axis_title: &str) -> Chart {
+fn draw(canvas: Canvas, bars: &[Bar], axis_title: &str) -> Chart {
+    draw_in(canvas, bars, axis_title, "ns")
+}
+
+pub(super) fn draw_in(mut canvas: Canvas, bars: &[Bar], axis_title: &str, unit: &str) -> Chart {
     let widest = |text: fn(&Bar) -> &str| bars.iter().map(|bar| text_width(text(bar), TEXT)).fold(0.0, f64::max) + 12.0;
     let names = widest(|bar| &bar.name).min(canvas.free.width() * 0.34);
     let notes = widest(|bar| &bar.note).min(canvas.free.width() * 0.3);
@@ -49,7 +53,7 @@ fn draw(mut canvas: Canvas, bars: &[Bar], axis_title: &str) -> Chart {
         axis_title,
         ticks::values(x.0, x.1, plane.area.width() / 90.0)
             .into_iter()
-            .map(|tick| (tick, round_value(tick, "ns")))
+            .map(|tick| (tick, round_value(tick, unit)))
             .collect(),
     );
     for (index, bar) in bars.iter().enumerate() {

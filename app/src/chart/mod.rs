@@ -10,6 +10,7 @@ pub mod hues;
 mod plane;
 mod render;
 pub mod scatter;
+mod stalls;
 mod steps;
 pub mod theme;
 pub mod ticks;
@@ -21,6 +22,7 @@ pub use self::distribution::{histogram, roofline};
 pub use self::flame::flame;
 pub use self::html::html_report;
 pub use self::render::{FileFormat, pixels, save, write_whole};
+pub use self::stalls::stalls;
 pub use self::steps::{split, steps};
 pub use self::timeline::{Pane, counter, timeline};
 
@@ -49,4 +51,6 @@ pub enum Kind {
     Flops,
     /// The code that launched the work, as a flame graph
     Flame,
+    /// What each kernel's warps wait for, or where one kernel's do
+    Stalls,
 }

@@ -6,6 +6,7 @@ use super::hues;
 use crate::analysis::Run;
 use crate::analysis::origins::Origins;
 use crate::analysis::replay::Part;
+use crate::analysis::stalls::Wait;
 use crate::analysis::work_tree::Item;
 use crate::view::stacks::Look;
 use crate::view::stacks::lanes::Stretch;
@@ -111,6 +112,19 @@ impl Theme {
             Part::Input => IDENTITIES[5],
             Part::HostWork => IDENTITIES[11],
             Part::Latency => self.faint,
+        }
+    }
+
+    /// Of a warp's time.
+    pub fn wait(&self, wait: Wait) -> Rgb {
+        match wait {
+            Wait::Memory => IDENTITIES[1],
+            Wait::OtherWarps => IDENTITIES[11],
+            Wait::Arithmetic => IDENTITIES[0],
+            Wait::Instructions => IDENTITIES[9],
+            Wait::Scheduler => IDENTITIES[4],
+            Wait::Other => self.grid.mix(self.faint, 0.6),
+            Wait::Issuing => IDENTITIES[2],
         }
     }
 

@@ -9,11 +9,11 @@ use kernscope_formats::{Progress, TimeRange};
 
 use super::console;
 use super::inputs::Subject;
-use crate::analysis::Run;
 use crate::analysis::compare::{Comparison, Part};
 use crate::analysis::report::{By, Report};
 use crate::analysis::roofline::Roofline;
 use crate::analysis::summary::Summary;
+use crate::analysis::{Run, stalls};
 use crate::chart::theme::Theme;
 use crate::chart::{self, Chart, FileFormat, Kind, Pane, Style, hues};
 use crate::view::layout::{Key, Layout, Outline};
@@ -31,7 +31,7 @@ pub struct Args {
     /// The base run: needed for `compare` and `split`, stacked in a timeline or steps, and overlaid in a counter or histogram
     #[arg(long, value_name = "BASE", required_if_eq_any([("kind", "compare"), ("kind", "split")]))]
     against: Option<PathBuf>,
-    /// Only kernels with this in their name; a histogram takes the one with the most time
+    /// Only kernels with this in their name; a histogram takes the one with the most time, and `stalls` draws the lines of one
     #[arg(long, value_name = "TEXT")]
     kernel: Option<String>,
     /// The counter or metric to draw; a timeline takes several
@@ -88,7 +88,8 @@ fn draw(args: &Args, run: &Run, base: Option<&Run>, range: TimeRange, progress: 
         run.find_group(filter)
             .with_context(|| format!("{} has no kernel or task with `{filter}` in its name", run.title))
     };
-    if args.kernel.is_some() {
+    // A kernel that ran only while stalls were sampled has no spans.
+    if args.kernel.is_some() && args.kind != Kind::Stalls {
         group()?;
     }
     let mut panes: Vec<Pane> = runs().map(|run| pane(args, run, base.is_some(), progress)).collect::<Result<_>>()?;
@@ -114,6 +115,7 @@ fn draw(args: &Args, run: &Run, base: Option<&Run>, range: TimeRange, progress: 
             return chart::flame(run, range, weight, !args.libraries, style, progress);
         }
         Kind::Kernels => chart::ranking(run, &Report::of_times(run, By::Kernel, range, progress)?, filter, style),
+        Kind::Stalls => chart::stalls(run, &stalls::all(run, range, progress)?, filter, style),
         Kind::Counter => {
             let name = args.counter.first().cloned().or_else(|| Layout::new(run).plotted.into_iter().next());
             chart::counter(

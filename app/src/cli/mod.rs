@@ -18,6 +18,7 @@ mod launcher;
 mod range;
 mod record;
 mod report;
+mod source;
 mod summary;
 mod window;
 
@@ -57,6 +58,7 @@ enum Command {
     Explain(explain::Args),
     Summary(summary::Args),
     Report(report::Args),
+    Source(source::Args),
     Gaps(gaps::Args),
     Compare(compare::Args),
     Chart(chart::Args),
@@ -78,6 +80,7 @@ pub fn main() -> ExitCode {
         Some(Command::Explain(args)) => explain::run(&args),
         Some(Command::Report(args)) => report::run(&args),
         Some(Command::Summary(args)) => summary::run(&args),
+        Some(Command::Source(args)) => source::run(&args),
         Some(Command::Gaps(args)) => gaps::run(&args),
         Some(Command::Compare(args)) => compare::run(&args),
         Some(Command::Chart(args)) => chart::run(&args),

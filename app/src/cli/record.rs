@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
-use kernscope_capture::{Options, Outcome, Recording};
+use anyhow::{Result, ensure};
+use kernscope_capture::{Options, Outcome, Recording, Stalls};
 use kernscope_formats::{Kind, TimeRange, Trace};
 
 use super::launcher::{self, Job};
@@ -49,6 +49,8 @@ pub struct Args {
     /// Also record PyTorch's operators with their input shapes; a step that the host bounds takes about twice as long
     #[arg(long)]
     shapes: bool,
+    #[command(flatten)]
+    stalls: StallArgs,
     /// Preload this OpenCL loader, where the program's own has no layers; `kernscope doctor` says when
     #[arg(long, value_name = "LIBRARY")]
     opencl_loader: Option<PathBuf>,
@@ -66,6 +68,51 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
+#[derive(clap::Args)]
+struct StallArgs {
+    /// Also sample why CUDA kernels stall, and on which line; GPU work and counters are not recorded meanwhile
+    #[arg(long, value_enum, value_name = "WHEN", num_args = 0..=1, require_equals = true, default_missing_value = "turns")]
+    stalls: Option<StallMode>,
+    /// How long each turn of stall sampling is [default: 250ms, or 2s with --stalls=only]
+    #[arg(long, value_name = "T", requires = "stalls", value_parser = positive_duration)]
+    stall_turn: Option<Duration>,
+    /// The longest time between turns [default: 10s]
+    #[arg(long, value_name = "T", requires = "stalls", value_parser = positive_duration)]
+    stall_rest: Option<Duration>,
+    /// Take no more than this many turns
+    #[arg(long, value_name = "N", requires = "stalls", value_parser = clap::value_parser!(u32).range(1..))]
+    max_stall_turns: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum StallMode {
+    /// In short turns, spread over an otherwise ordinary recording
+    Turns,
+    /// All the time
+    Only,
+}
+
+impl StallArgs {
+    fn resolve(&self, options: &Options) -> Result<Option<Stalls>> {
+        let mut stalls = match self.stalls {
+            None => return Ok(None),
+            Some(StallMode::Turns) => Stalls::IN_TURNS,
+            Some(StallMode::Only) => {
+                let names_counters = options.counters.as_ref().is_some_and(|names| !names.is_empty());
+                ensure!(
+                    !names_counters && self.stall_rest.is_none(),
+                    "--stalls=only leaves no time for --counters or --stall-rest"
+                );
+                Stalls::ALONE
+            }
+        };
+        stalls.turn = self.stall_turn.unwrap_or(stalls.turn);
+        stalls.rest = self.stall_rest.unwrap_or(stalls.rest);
+        stalls.most_turns = self.max_stall_turns;
+        Ok(Some(stalls))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Stacks {
     All,
@@ -74,6 +121,10 @@ enum Stacks {
 
 fn duration(text: &str) -> Result<Duration, String> {
     parse_duration(text).map(|nanos| Duration::from_nanos(nanos as u64))
+}
+
+fn positive_duration(text: &str) -> Result<Duration, String> {
+    Some(duration(text)?).filter(|time| !time.is_zero()).ok_or_else(|| "it must be more than 0".into())
 }
 
 fn period(text: &str) -> Result<Duration, String> {
@@ -100,6 +151,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     options.rocprof = args.rocprof;
     options.stacks = args.stacks == Stacks::All;
     options.shapes = args.shapes;
+    options.stalls = args.stalls.resolve(&options)?;
     let Outcome { status, trace, .. } = capture(&options)?;
     console::say("kernscope", &format!("wrote {}: {}", output.display(), summary(&trace)));
     // The recording stands, so its status does too.

@@ -148,6 +148,9 @@ fn write_for_people(run: &Run, report: &Report, format: Format, out: &mut dyn Wr
     let has_starts = run.trace.labels().all(|(label, _)| label.status != Status::NoStart);
     notes.extend(report.gpu.filter(|gpu| gpu.span_ns > 0 && has_starts).map(busy));
     notes.extend(legend(&table));
+    let has_samples = shown.iter().any(|row| row.stalls.as_ref().is_some_and(|stalls| stalls.samples().is_some()));
+    notes
+        .extend(has_samples.then(|| "`kernscope source --kernel NAME` shows where in its code a kernel waits.".into()));
     for row in shown {
         let caveat = row.caveat.map(|caveat| view::report::caveat(run, caveat));
         notes.extend(caveat.map(|caveat| format!("{}: {caveat}.", run.short_name(row.group))));

@@ -8,7 +8,7 @@ use super::names::printable;
 use super::origins::{row_name, shape, short_row_name, without_scalars};
 use super::table::{Cell, Heading, Table};
 use super::units::{self, change};
-use super::{Word, list, steps};
+use super::{Word, list, stalls, steps};
 use crate::analysis::compare::{Comparison, Note, Pair, Place, Verdict};
 use crate::analysis::report::By;
 
@@ -137,6 +137,7 @@ pub fn sentence(pair: &Pair) -> String {
         Some(format!("{verb} {} the {noun}", factor(1.0 + pair.notable_counter_change(metric)?)))
     });
     parts.extend(moved.take(2));
+    parts.extend(pair.stall_shift().filter(|_| pair.is_alarm()).as_ref().map(stalls::shift));
     format!("{} {}", short_name(pair), list(&parts))
 }
 

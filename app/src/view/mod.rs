@@ -17,6 +17,7 @@ pub mod queues;
 pub mod report;
 pub mod roofline;
 pub mod stacks;
+pub mod stalls;
 pub mod steps;
 pub mod summary;
 pub mod table;

@@ -55,6 +55,7 @@ enum Column {
     Kernels,
     GpuTime,
     Limit,
+    Stalls,
     Bytes,
     Speed,
     Memory,
@@ -70,6 +71,7 @@ impl Column {
             columns.extend([Self::Kernels, Self::GpuTime]);
         }
         match report.by {
+            By::Kernel if report.overview().has_stalls => columns.extend([Self::Limit, Self::Stalls]),
             By::Kernel => columns.push(Self::Limit),
             By::Copy => columns.extend([Self::Bytes, Self::Speed, Self::Memory]),
             _ => {}
@@ -90,6 +92,7 @@ impl Column {
             Self::Kernels => ("kernels", "kernels"),
             Self::GpuTime => ("gpu_ns", "GPU time"),
             Self::Limit => ("limit", "limit"),
+            Self::Stalls => ("waits_for", "waits for"),
             Self::Bytes => ("moved_bytes", "bytes"),
             Self::Speed => ("moved_bytes_per_second", "speed"),
             Self::Memory => ("memory", "memory"),
@@ -146,8 +149,8 @@ impl Columns {
     /// Gives each quantity another column, which says how its values were obtained. The columns that scripts already
     /// count on keep their places.
     pub fn for_scripts(mut self) -> Self {
-        use Column::{Bytes, Memory, SelfShare, SelfTime, Speed};
-        let is_later = |column: &mut Column| matches!(column, SelfTime | SelfShare | Bytes | Speed | Memory);
+        use Column::{Bytes, Memory, SelfShare, SelfTime, Speed, Stalls};
+        let is_later = |column: &mut Column| matches!(column, SelfTime | SelfShare | Bytes | Speed | Memory | Stalls);
         self.trailing = self.leading.extract_if(.., is_later).collect();
         if self.by == By::Task {
             self.leading.insert(2, Column::Share);
@@ -185,6 +188,7 @@ impl Columns {
             Column::Kernels => row.launched.map_or(missing, |launched| Cell::Count(launched.kernels)),
             Column::GpuTime => row.launched.map_or(missing, |launched| Cell::Nanos(launched.gpu_time)),
             Column::Limit => Cell::text(row.limits.as_ref().map_or("", |limits| limits.limit().word())),
+            Column::Stalls => Cell::Text(row.stalls.as_deref().map(super::stalls::brief).unwrap_or_default()),
             Column::Bytes => Cell::Amount(row.transfer.and_then(|transfer| transfer.bytes), "B"),
             Column::Speed => Cell::Amount(row.transfer.and_then(|transfer| transfer.bytes_per_second), "B/s"),
             Column::Memory => Cell::Text(row.transfer.as_ref().map(route).unwrap_or_default()),

@@ -41,10 +41,8 @@ unsafe impl Sync for Mapping {}
 
 impl Mapping {
     /// Takes the disk space first: a full disk under a mapping would be a SIGBUS in the program.
-    fn reserve(file: &File, offset: u64, bytes: usize) -> io::Result<Self> {
-        let mut limit = [u64::MAX; 2];
-        sys::getrlimit(sys::RLIMIT_FSIZE, &mut limit);
-        if offset + bytes as u64 > limit[0] {
+    pub fn reserve(file: &File, offset: u64, bytes: usize) -> io::Result<Self> {
+        if offset + bytes as u64 > sys::largest_file() {
             // Asking would raise SIGXFSZ.
             return Err(io::ErrorKind::FileTooLarge.into());
         }

@@ -9,6 +9,7 @@
 
 mod api;
 pub mod clock;
+pub mod control;
 pub mod cuda;
 pub mod file;
 pub mod fingerprint;

@@ -1,7 +1,7 @@
 //! The recorded process's journal, each thread's writer, and what happens to both at a `fork`.
 
 use std::cell::Cell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -68,6 +68,11 @@ impl Source for ThisProcess {
 /// This process's journal, which is opened if it has none yet.
 pub fn journal() -> Option<Arc<Journal>> {
     ThisProcess.journal()
+}
+
+/// Where the journals are, once an API has attached to a recorder.
+pub fn folder() -> Option<&'static Path> {
+    FOLDER.get()?.as_deref()
 }
 
 fn current() -> Option<Arc<Journal>> {

@@ -1,6 +1,8 @@
 //! The few C library calls that std does not offer, for 64-bit Linux.
 
-use std::ffi::{CStr, c_char, c_int, c_long, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_long, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 pub const CLOCK_REALTIME: c_int = 0;
 pub const CLOCK_MONOTONIC_RAW: c_int = 4;
@@ -103,6 +105,13 @@ pub fn with_own_descriptors(work: impl FnOnce() + Send) {
     });
 }
 
+/// In bytes. Writing past it raises SIGXFSZ.
+pub fn largest_file() -> u64 {
+    let mut limits = [u64::MAX; 2];
+    getrlimit(RLIMIT_FSIZE, &mut limits);
+    limits[0]
+}
+
 pub fn thread_name() -> [u8; 16] {
     let mut name = [0; 16];
     // SAFETY: the call writes at most 16 bytes.
@@ -155,6 +164,14 @@ pub unsafe fn function<F: Copy>(library: *mut c_void, name: &CStr) -> Option<F> 
 pub unsafe fn global<P: Copy>(name: &CStr) -> Option<P> {
     // SAFETY: the caller's promise. A null library stands for all.
     unsafe { function(std::ptr::null_mut(), name) }
+}
+
+/// The binary that holds `address`.
+pub fn file_of(address: usize) -> Option<PathBuf> {
+    let null = std::ptr::null();
+    let mut info = SymbolInfo { file: null, base: null.cast(), symbol: null, address: null.cast() };
+    // SAFETY: `dladdr` gives a C string, or leaves the null pointer.
+    (dladdr(address, &mut info) != 0).then(|| OsStr::from_bytes(unsafe { c_bytes(info.file) }).into())
 }
 
 /// The loader's entry for the function at `address`, in a binary that is never unloaded.

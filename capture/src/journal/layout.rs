@@ -16,6 +16,14 @@ pub const CHUNK_MAGIC: u64 = u64::from_le_bytes(*b"KSCHUNK\0");
 pub const VERSION: u64 = 3;
 pub const BLOCK: usize = 4096;
 pub const EXTENSION: &str = "journal";
+/// The control page, beside the journals.
+pub const CONTROL_NAME: &str = "control";
+pub const CUBIN_EXTENSION: &str = "cubin";
+
+/// A file of GPU code, beside the journals.
+pub fn cubin_name(checksum: u64) -> String {
+    format!("{checksum:016x}.{CUBIN_EXTENSION}")
+}
 
 /// Tells the collector which folder to write in.
 pub const FOLDER_VARIABLE: &str = "KERNSCOPE_JOURNAL";
@@ -295,6 +303,15 @@ records! {
     Flushed = 58 {}
     /// The API is not traced from `time` on.
     TracingEnded = 59 { time }
+    /// The API's GPU work is not traced from `time` until the writer's next `TracingResumed`.
+    TracingPaused = 60 { time }
+    TracingResumed = 61 { time }
+    /// Text: the symbol of the function that the writer's next address samples are in. See [`cubin_name`].
+    SampledFunction = 62 { cubin }
+    /// The name is that of a stall reason. `offset` is in bytes from the function's start.
+    AddressSample = 63 { offset, count }
+    /// Ends a turn of stall sampling, whose address samples are those since the writer's last.
+    StallTurn = 64 { device, start, end }
 }
 
 impl Work {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use kernscope_formats::{Builder, Condition, Progress, Trace};
 
-use crate::journal::layout::{EXTENSION, FILE_MAGIC};
+use crate::journal::layout::{CONTROL_NAME, CUBIN_EXTENSION, EXTENSION, FILE_MAGIC};
 use crate::journal::replay;
 use crate::{Error, Result, privacy};
 
@@ -25,6 +25,13 @@ fn is_journal_name(path: &Path) -> bool {
     let parts = path.file_stem().and_then(|stem| stem.to_str()?.split_once('-'));
     let is_ours = parts.is_some_and(|(time, pid)| u64::from_str_radix(time, 16).is_ok() && pid.parse::<u32>().is_ok());
     is_ours && path.extension().is_some_and(|extension| extension == EXTENSION)
+}
+
+/// What else a recording keeps in the folder.
+fn is_companion(path: &Path) -> bool {
+    let is_code = path.extension().is_some_and(|extension| extension == CUBIN_EXTENSION);
+    let has_checksum = path.file_prefix().and_then(|name| u64::from_str_radix(name.to_str()?, 16).ok()).is_some();
+    (is_code && has_checksum) || path.ends_with(COLLECTOR_NAME) || path.ends_with(CONTROL_NAME)
 }
 
 pub struct Folder {
@@ -151,9 +158,7 @@ impl Folder {
             return;
         }
         let files = fs::read_dir(&discarded).into_iter().flatten().flatten().map(|entry| entry.path());
-        files
-            .filter(|file| is_journal_name(file) || file.ends_with(COLLECTOR_NAME))
-            .for_each(|file| _ = fs::remove_file(file));
+        files.filter(|file| is_journal_name(file) || is_companion(file)).for_each(|file| _ = fs::remove_file(file));
         fs::remove_dir(&discarded).or_else(|_| fs::rename(&discarded, &self.path)).ok();
     }
 }

@@ -22,7 +22,7 @@ use crate::collector::clock;
 use crate::collector::file::Journal;
 use crate::journal::layout::{SHAPES_VARIABLE, STACKS_VARIABLE, about};
 use crate::sampler::nvidia::find_cupti;
-use crate::sampler::{Backends, Profiler, Ready, Samplers, Schedule, Setup, Sink, Threads};
+use crate::sampler::{Backends, Profiler, Ready, Samplers, Schedule, Setup, Sink, StallTurns, Stalls, Threads};
 use crate::{Error, Result};
 
 /// How long children that outlive the program are waited for. A daemon must not hold the recorder forever.
@@ -56,6 +56,8 @@ pub struct Options {
     pub shapes: bool,
     /// The program's rank in a job of several. Their traces then open together as its ranks.
     pub rank: Option<u32>,
+    /// Samples why the warps of CUDA kernels stall, and where in their code.
+    pub stalls: Option<Stalls>,
 }
 
 impl Options {
@@ -77,6 +79,7 @@ impl Options {
             stacks: true,
             shapes: false,
             rank: None,
+            stalls: None,
         }
     }
 }
@@ -142,6 +145,11 @@ impl Recording {
         if options.stacks {
             samplers.push(Box::new(Threads::new(Folder::of(output))));
         }
+        if let Some(stalls) = options.stalls {
+            samplers
+                .push(Box::new(StallTurns::new(folder.path(), stalls).map_err(Error::io("write in", folder.path()))?));
+            sink.fact(about::RUN, 0, "wants_stalls", "1");
+        }
         let samplers = Samplers::spawn(samplers, &sink);
         let words: Vec<_> = options.command.iter().map(|word| word.to_string_lossy()).collect();
         sink.fact(about::RUN, 0, "command", &words.join(" "));
@@ -197,6 +205,13 @@ fn start_backends(options: &Options, output: &Path, sink: &Sink) -> Result<Ready
         rocprof: options.rocprof,
         ..Setup::default()
     });
-    let schedule = Schedule { period: options.period, delay: options.delay, duration: options.duration };
-    backends.start(backends.resolve(options.counters.as_deref())?, schedule, sink)
+    let schedule = Schedule {
+        period: options.period,
+        delay: options.delay,
+        duration: options.duration,
+        has_turns: options.stalls.is_some(),
+    };
+    let has_only_stalls = options.stalls.is_some_and(|stalls| stalls.are_alone());
+    let counters = if has_only_stalls { Some(&[][..]) } else { options.counters.as_deref() };
+    backends.start(backends.resolve(counters)?, schedule, sink)
 }

@@ -103,13 +103,15 @@ pub struct Schedule {
     pub delay: Duration,
     /// `None` for as long as the program runs.
     pub duration: Option<Duration>,
+    /// Whether it is interrupted by turns of stall sampling.
+    pub has_turns: bool,
 }
 
 impl Schedule {
     pub const DEFAULT_PERIOD: Duration = Duration::from_micros(100);
 
     pub fn throughout(period: Duration) -> Self {
-        Self { period, delay: Duration::ZERO, duration: None }
+        Self { period, delay: Duration::ZERO, duration: None, has_turns: false }
     }
 }
 

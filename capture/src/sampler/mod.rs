@@ -10,6 +10,7 @@ mod fdinfo;
 mod gpu;
 pub mod host;
 pub mod intel;
+mod lending;
 mod mali;
 mod node;
 pub mod nvidia;
@@ -18,6 +19,7 @@ mod perf;
 mod perf_event;
 mod profiler;
 mod sink;
+mod stalls;
 mod stream;
 mod threads;
 mod watch;
@@ -30,8 +32,10 @@ use kernscope_formats::Meaning;
 
 pub use self::backend::{Backend, Offers, Ready, Refusal, Request, Schedule, Setup};
 pub use self::backends::{BackendId, Backends, Wanted, local_gpu, offered_counters, planned_counters};
+pub use self::lending::{Hold, Woken};
 pub use self::profiler::Profiler;
 pub use self::sink::{CounterNumber, Sink};
+pub use self::stalls::{StallTurns, Stalls};
 pub use self::threads::{Threads, check_host_samples};
 pub use self::watch::Watch;
 
@@ -89,6 +93,9 @@ pub struct Started {
 struct RunState {
     started: Option<Started>,
     over: bool,
+    /// The samplers that have hardware which a turn of stall sampling needs.
+    holders: usize,
+    is_lending: bool,
 }
 
 impl Run {

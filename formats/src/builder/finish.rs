@@ -75,6 +75,7 @@ impl Builder {
         self.stacks.write(&mut writer)?;
         stacks::write_host_samples(&mut writer, self.host_samples)?;
         writer.section(Tag::UNRECORDED, &self.unrecorded)?;
+        self.stalls.write(&mut writer)?;
 
         let input = links::Input {
             ends: &ends,

@@ -10,6 +10,7 @@ mod samples;
 mod sorter;
 mod spans;
 mod stacks;
+mod stalls;
 mod summaries;
 
 use std::io;
@@ -25,6 +26,7 @@ use self::samples::{Change, PendingSample};
 use self::sorter::{RUN_LEN, Sorter};
 use self::spans::{PendingSpan, TRACK_BITS};
 use self::stacks::Stacks;
+use self::stalls::Stalls;
 use crate::args::write_varint;
 use crate::file::metadata::Metadata;
 use crate::file::records::{HostSampleRecord, LinkRecord, SpanValueRecord, UnrecordedRecord, encode_number};
@@ -95,6 +97,7 @@ pub struct Builder {
     links: Sorter<LinkRecord>,
     host_samples: Sorter<HostSampleRecord>,
     unrecorded: Vec<UnrecordedRecord>,
+    stalls: Stalls,
 }
 
 impl Builder {
@@ -143,6 +146,7 @@ impl Builder {
             links: Sorter::new(folder, RUN_LEN),
             host_samples: Sorter::new(folder, RUN_LEN),
             unrecorded: Vec::new(),
+            stalls: Stalls::new(folder),
         })
     }
 

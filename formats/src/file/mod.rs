@@ -11,6 +11,7 @@ mod mapping;
 pub(crate) mod metadata;
 mod reader;
 pub(crate) mod records;
+pub(crate) mod stall_records;
 pub(crate) mod unpublished;
 mod writer;
 
@@ -91,6 +92,10 @@ impl Tag {
     pub const STACKS: Self = Self(*b"STAK");
     pub const HOST_SAMPLES: Self = Self(*b"HSMP");
     pub const UNRECORDED: Self = Self(*b"UNRC");
+    pub const STALL_TURNS: Self = Self(*b"TURN");
+    pub const CODE_ADDRESSES: Self = Self(*b"ADDR");
+    pub const ADDRESS_SAMPLES: Self = Self(*b"ASMP");
+    pub const SOURCE_LINES: Self = Self(*b"SRCL");
     pub const SERIES: Self = Self(*b"CSER");
     pub const SAMPLE_STARTS: Self = Self(*b"CBEG");
     pub const SAMPLE_ENDS: Self = Self(*b"CEND");

@@ -8,6 +8,7 @@ mod route;
 mod run;
 mod span;
 mod stack;
+mod stall;
 mod track;
 
 pub use counter::{Counter, Meaning};
@@ -18,6 +19,7 @@ pub use route::{Memory, Route};
 pub use run::{Device, GpuTotals, Properties, Unrecorded, Warning};
 pub use span::{Kind, Scope, Shape, Status};
 pub use stack::{FrameKind, HostSample, StackFrame, ThreadState};
+pub use stall::{AddressSample, CodeAddress, SourceLine, StallTurn};
 pub use track::{Track, TrackKind};
 
 macro_rules! id {
@@ -49,4 +51,8 @@ id! {
     SpanId(u64);
     /// A stack of one trace.
     StackId(u32);
+    /// A turn of stall sampling in one trace.
+    StallTurnId(u32);
+    /// A sampled address of one trace.
+    AddressId(u32);
 }

@@ -8,6 +8,7 @@ mod samples;
 mod span;
 mod span_series;
 mod stacks;
+mod stalls;
 mod strokes;
 
 use std::ops::Range;
@@ -24,6 +25,7 @@ pub use self::stacks::{HostSamples, Stack};
 pub use self::strokes::Stroke;
 use crate::file::metadata::Metadata;
 use crate::file::records::*;
+use crate::file::stall_records::*;
 use crate::file::{Container, Tag, map_file};
 use crate::*;
 
@@ -70,6 +72,10 @@ sections! {
     stack_records: StackRecord = STACKS,
     host_sample_records: HostSampleRecord = HOST_SAMPLES,
     unrecorded_records: UnrecordedRecord = UNRECORDED,
+    stall_turn_records: StallTurnRecord = STALL_TURNS,
+    address_records: AddressRecord = CODE_ADDRESSES,
+    address_sample_records: AddressSampleRecord = ADDRESS_SAMPLES,
+    source_line_records: SourceLineRecord = SOURCE_LINES,
     sample_starts: Nanos = SAMPLE_STARTS,
     sample_ends: Nanos = SAMPLE_ENDS,
     sample_values: u64 = SAMPLE_VALUES,
@@ -77,7 +83,7 @@ sections! {
 }
 
 /// The sections that are checked on opening.
-const DESCRIPTIVE_SECTIONS: [Tag; 11] = [
+const DESCRIPTIVE_SECTIONS: [Tag; 12] = [
     Tag::METADATA,
     Tag::LANES,
     Tag::GROUPS,
@@ -87,6 +93,7 @@ const DESCRIPTIVE_SECTIONS: [Tag; 11] = [
     Tag::STACK_FRAMES,
     Tag::STACKS,
     Tag::UNRECORDED,
+    Tag::STALL_TURNS,
     Tag::SERIES,
     Tag::STRING_ENDS,
 ];

@@ -1,7 +1,8 @@
 //! How a row's counters moved between the runs.
 
-use super::{Pair, Place};
+use super::{Pair, Place, Verdict};
 use crate::analysis::report::Row;
+use crate::analysis::stalls::StallShift;
 use crate::analysis::{Estimate, Run};
 
 /// A counter's change is notable if it is by this factor, beyond both intervals.
@@ -64,6 +65,11 @@ impl Pair {
     pub fn notable_counter_change(&self, name: &str) -> Option<f64> {
         let [base, new] = self.per_launch(name)?;
         self.counter_change(name).filter(|_| new.low > base.high * NOTABLE || new.high * NOTABLE < base.low)
+    }
+
+    pub fn stall_shift(&self) -> Option<StallShift<'_>> {
+        let [base, new] = [&self.base, &self.new].map(|place| place.as_ref()?.row.stalls.as_deref());
+        StallShift::new(base?, new?, self.change.verdict == Verdict::Faster)
     }
 
     pub fn notable_count_change(&self) -> Option<f64> {

@@ -11,7 +11,7 @@ mod values;
 mod work;
 
 use std::cmp::Reverse;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use kernscope_formats::*;
 use rayon::prelude::*;
@@ -30,6 +30,7 @@ use self::values::{Counting, Subject};
 pub(super) use self::work::{Source, WorkByOrigin, values_of_work};
 pub use super::attribution::tally::Launched;
 use super::limit::Limits;
+use super::stalls::{self, KernelStalls};
 use super::timing::{finished, gpu_totals};
 use super::{Estimate, Run, Timing};
 
@@ -91,6 +92,9 @@ pub struct Row {
     pub transfer: Option<Transfer>,
     /// For a kernel.
     pub limits: Option<Limits>,
+    /// For a kernel whose stalls were sampled or counted.
+    #[serde(skip)]
+    pub stalls: Option<Arc<KernelStalls>>,
     pub caveat: Option<Caveat>,
     pub code: Option<Box<Code>>,
 }
@@ -119,6 +123,7 @@ impl Row {
             self_time: None,
             transfer: None,
             limits: None,
+            stalls: None,
             caveat: None,
             code: None,
         }
@@ -220,6 +225,9 @@ impl Report {
         let mut report = Self::of_times(run, by, range, progress)?;
         report.add_details(&run.trace, progress)?;
         Counting { run, by, subject: Subject::Groups, range, progress }.fill_launched(&mut report.rows)?;
+        if by == By::Kernel {
+            stalls::add_to_rows(run, range, &mut report.rows);
+        }
         Ok(Self { gpu: Some(gpu_totals(&run.trace, range)), ..report })
     }
 

@@ -16,6 +16,7 @@ pub struct Overview {
     pub leading: Vec<usize>,
     /// Whether any row knows what it launched.
     pub has_launches: bool,
+    pub has_stalls: bool,
 }
 
 impl Overview {
@@ -25,6 +26,7 @@ impl Overview {
             own_time: rows.iter().map(|row| row.own_time() as f64).sum(),
             leading: ranked.k_smallest(LEADING).map(|(_, place)| place).collect(),
             has_launches: rows.iter().any(|row| row.launched.is_some()),
+            has_stalls: rows.iter().any(|row| row.stalls.is_some()),
         }
     }
 }

@@ -9,7 +9,7 @@ use super::markers::marker_intervals;
 use super::{By, Caveat, Row};
 use crate::analysis::attribution::Attribution;
 use crate::analysis::attribution::tally::{Credit, Pass, Reader, RowTally};
-use crate::analysis::{Channel, Estimate, Owners, Run};
+use crate::analysis::{Channel, Estimate, Owners, Run, stalls};
 
 /// What a row stands for.
 #[derive(Clone, Copy)]
@@ -82,6 +82,11 @@ impl<'a> Counting<'a> {
             row.limits = shapes.limits(self.run, place, row, &tallies);
             row.caveat = Caveat::of(trace, row, twins.get(&row.group).copied());
         });
+        if self.by == By::Kernel {
+            // A launch that was traced was not sampled, so the others of its name speak for it.
+            let range = if matches!(self.subject, Subject::One(_)) { TimeRange::ALL } else { self.range };
+            stalls::add_to_rows(self.run, range, rows);
+        }
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use kernscope_formats::{Progress, TimeRange};
 
 use crate::analysis::report::By;
 use crate::analysis::roofline::Roofline;
+use crate::analysis::stalls;
 use crate::chart::{self, Chart, Kind, Pane, Style};
 use crate::ui::session::Session;
 use crate::view::layout::Content;
@@ -67,6 +68,16 @@ pub fn drawing(kind: Kind, session: &Session, style: Style) -> Result<Drawing> {
                 Kind::Split => chart::split(comparison, base, new, style),
                 _ => Ok(chart::comparison(comparison, base, new, style)),
             }
+        }
+        Kind::Stalls => {
+            let run = run.clone();
+            let range = session.reported_range();
+            let chosen = session.selected_span().map(|span| span.group()).or(session.focus());
+            let name = chosen.map(|group| run.trace.group(group).name).filter(|name| run.stalls().of(name).is_some());
+            let filter = name.unwrap_or_default().to_owned();
+            return Ok(Box::new(move |progress| {
+                chart::stalls(&run, &stalls::all(&run, range, progress)?, &filter, style).map_err(Error::msg)
+            }));
         }
         Kind::Flops => {
             let run = run.clone();

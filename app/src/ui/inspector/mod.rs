@@ -7,6 +7,7 @@ mod findings;
 mod parts;
 mod span;
 mod stack;
+mod stalls;
 mod steps;
 mod summary;
 
@@ -106,6 +107,7 @@ impl Inspector {
         let go_to_first = ui.link("Go to the first one").clicked().then_some(Action::GoToFirst);
         let mark_steps = ui.link("Let it mark the steps").clicked().then_some(Action::MarkSteps(group));
         let question = findings::what_if_faster(ui, session, group);
+        row.stalls.iter().for_each(|stalls| stalls::show(ui, stalls));
         let to_site = code::launch_sites(ui, session, row.timing.total);
         self.histogram(ui, session, group, None);
         values(ui, run, &row.values);

@@ -129,6 +129,9 @@ pub fn verdicts(ui: &mut egui::Ui, run: &Run, row: &Row) {
     if let Some(limits) = &row.limits {
         ui.add_space(4.0);
         ui.label(format!("{}.", view::limit::sentence(limits)));
+        if let Some(clause) = row.stalls.as_deref().and_then(view::stalls::clause) {
+            ui.label(format!("It {clause}."));
+        }
         for detail in view::limit::details(limits) {
             ui.label(faint(ui, detail + "."));
         }

@@ -47,6 +47,7 @@ impl Inspector {
         let blocker = session.gap.filter(|gap| gap.next == span.id()).and_then(|gap| explain_gap(ui, run, gap));
         let target = links(ui, run, span).or(blocker);
         let question = what_if_faster(ui, session, group.id);
+        inspection.iter().flat_map(|known| &known.row.stalls).for_each(|stalls| super::stalls::show(ui, stalls));
         self.origin(ui, session, span);
         self.histogram(ui, session, group.id, span.status().has_duration().then_some(duration));
         inspection.iter().for_each(|inspection| values(ui, run, &inspection.row.values));

@@ -109,6 +109,13 @@ impl Wording {
             if !kernels.is_empty() && !matches!(evidence.detail, Detail::Throttled { .. }) {
                 let lead = if kernels.len() == 1 { "The kernel is" } else { "The leading kernels are" };
                 sentences += &format!(" {lead} {}.", list(&kernels));
+                let stalls = run.stalls().of(run.trace.group(evidence.kernels[0]).name);
+                let subject = if kernels.len() == 1 { "It" } else { "The first" };
+                sentences.extend(
+                    stalls
+                        .and_then(|stalls| super::stalls::clause(stalls))
+                        .map(|clause| format!(" {subject} {clause}.")),
+                );
             }
             Self {
                 title: title(finding),

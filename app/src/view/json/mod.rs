@@ -5,6 +5,7 @@ pub mod findings;
 mod limit;
 mod origins;
 pub mod report;
+pub mod stalls;
 pub mod summary;
 
 use std::io::{self, Write};

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::ByName;
 use super::limit::LimitsJson;
 use super::origins::CodeRowJson;
+use super::stalls::StallsJson;
 use crate::analysis::limit::{Limit, Limits};
 use crate::analysis::report::{Launched, Report, Row, Transfer};
 use crate::analysis::{Estimate, Run};
@@ -47,6 +48,8 @@ struct NameRowJson<'a> {
     limit: Limit,
     #[serde(flatten)]
     limits: Option<Box<LimitsJson>>,
+    #[serde(flatten)]
+    stalls: Option<Box<StallsJson<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     launched: Option<Launched>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -95,7 +98,7 @@ impl<'a> RowJson<'a> {
 }
 
 impl<'a> NameRowJson<'a> {
-    fn new(run: &'a Run, row: &Row) -> Self {
+    fn new(run: &'a Run, row: &'a Row) -> Self {
         let group = run.trace.group(row.group);
         let timing = row.timing;
         Self {
@@ -110,6 +113,7 @@ impl<'a> NameRowJson<'a> {
             max_ns: timing.extremes.map(|(_, longest)| longest),
             limit: row.limits.as_ref().map(Limits::limit).unwrap_or_default(),
             limits: row.limits.as_ref().map(|limits| LimitsJson::new(limits).into()),
+            stalls: row.stalls.as_ref().map(|stalls| StallsJson::new(stalls).into()),
             launched: row.launched,
             self_ns: row.self_time,
             moved: row.transfer,

@@ -49,6 +49,13 @@ impl Driver {
         Some(Self(unsafe { sys::dlopen(LIBRARY.as_ptr(), flags) })).filter(|driver| !driver.0.is_null())
     }
 
+    /// # Safety
+    /// `F` is the function's pointer type.
+    pub unsafe fn function<F: Copy>(&self, name: &CStr) -> Option<F> {
+        // SAFETY: the caller's promise.
+        unsafe { sys::function(self.0, name) }
+    }
+
     /// The newest CUDA version that the driver serves, such as 13000.
     pub fn version(&self) -> Option<c_int> {
         self.number(c"cuDriverGetVersion")

@@ -1,6 +1,7 @@
 //! Finds CUPTI in the running program and turns its tracing on.
 
-use std::ffi::{CString, c_char, c_void};
+use std::borrow::Cow;
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::os::unix::ffi::OsStringExt;
 
 use super::activity::*;
@@ -33,6 +34,9 @@ pub mod domain {
 
 /// The events of [`domain::RESOURCE`].
 pub mod resource {
+    pub const CONTEXT_CREATED: u32 = 1;
+    pub const CONTEXT_ENDING: u32 = 2;
+    pub const MODULE_LOADED: u32 = 6;
     pub const NODE_CREATED: u32 = 13;
     pub const NODE_CLONED: u32 = 20;
 }
@@ -58,7 +62,12 @@ const TRACED: [&str; 10] = [
     "HostAlloc",
 ];
 
+pub fn is_traced(function: &str) -> bool {
+    TRACED.iter().any(|part| function.contains(part))
+}
+
 pub struct Cupti {
+    pub version: u32,
     library: usize,
     subscribe: unsafe extern "C" fn(&mut usize, Callback, usize) -> i32,
     unsubscribe: unsafe extern "C" fn(usize) -> i32,
@@ -106,6 +115,7 @@ impl Cupti {
             }
             let bind = || {
                 Some(Self {
+                    version,
                     library: library.expose_provenance(),
                     subscribe: sys::function(library, c"cuptiSubscribe")?,
                     unsubscribe: sys::function(library, c"cuptiUnsubscribe")?,
@@ -128,16 +138,27 @@ impl Cupti {
         }
     }
 
-    fn check(&self, status: i32) -> Result<(), Failure> {
+    /// # Safety
+    /// `F` is the function's pointer type.
+    pub unsafe fn function<F: Copy>(&self, name: &CStr) -> Option<F> {
+        // SAFETY: the caller's promise. The handle is CUPTI's, which is never closed.
+        unsafe { sys::function(std::ptr::with_exposed_provenance_mut(self.library), name) }
+    }
+
+    pub fn describe(&self, status: i32) -> String {
         let mut text = std::ptr::null();
+        // SAFETY: CUPTI gives a static string, or leaves the null pointer.
+        unsafe {
+            (self.result_string)(status, &mut text);
+            c_bytes(text).escape_ascii().to_string()
+        }
+    }
+
+    fn check(&self, status: i32) -> Result<(), Failure> {
         match status {
             0 => Ok(()),
             MULTIPLE_SUBSCRIBERS => Err(Failure::new("cupti_in_use", "another profiler holds CUPTI")),
-            // SAFETY: CUPTI gives a static string, or leaves the null pointer.
-            _ => unsafe {
-                (self.result_string)(status, &mut text);
-                Err(Failure::new("cupti_refused", format_args!("CUPTI answered {}", c_bytes(text).escape_ascii())))
-            },
+            _ => Err(Failure::new("cupti_refused", format_args!("CUPTI answered {}", self.describe(status)))),
         }
     }
 
@@ -149,6 +170,13 @@ impl Cupti {
             self.check((self.register)(requested, completed))?;
             WORK_KINDS.into_iter().try_for_each(|kind| self.check((self.enable_kind)(kind)))
         }
+    }
+
+    /// Pauses or resumes the tracing of GPU work. Returns whether CUPTI agreed for all of it.
+    pub fn trace_work(&self, is_on: bool) -> bool {
+        let set_kind = if is_on { self.enable_kind } else { self.disable_kind };
+        // SAFETY: plain calls with kinds that CUPTI documents.
+        WORK_KINDS.map(|kind| unsafe { set_kind(kind) }) == [0; WORK_KINDS.len()]
     }
 
     /// Starts or stops tracing calls. Returns whether CUPTI agreed for any.
@@ -169,6 +197,11 @@ impl Cupti {
         has_agreed
     }
 
+    /// The name of each of the driver's functions, by id. An id that is none has an empty one.
+    pub fn driver_functions(&self) -> impl Iterator<Item = Cow<'static, str>> {
+        (0..FUNCTION_IDS).map(|function| String::from_utf8_lossy(self.function_name(DRIVER, function)))
+    }
+
     fn functions_named(&self, kind: u32, parts: &[&str]) -> impl Iterator<Item = u32> {
         (1..FUNCTION_IDS).filter(move |&function| {
             let name = String::from_utf8_lossy(self.function_name(kind, function));
@@ -176,23 +209,28 @@ impl Cupti {
         })
     }
 
-    /// Has `callback` told of the traced calls and of graphs' nodes. Returns the subscription, unless CUPTI refuses.
+    /// Returns the subscription, unless CUPTI refuses.
     pub fn subscribe(&self, callback: Callback) -> Option<usize> {
         let mut subscription = 0;
         // SAFETY: a plain call with the arguments that CUPTI documents.
-        if unsafe { (self.subscribe)(&mut subscription, callback, 0) } != 0 {
-            return None;
-        }
+        (unsafe { (self.subscribe)(&mut subscription, callback, 0) } == 0).then_some(subscription)
+    }
+
+    /// Has the subscriber told of the traced calls and of graphs' nodes.
+    pub fn ask_for_origins(&self, subscription: usize) {
         // Every launch reaches the driver, so a callback from the runtime as well would only cost time.
         let all_but_launches = &TRACED[1..];
         let of_driver = self.functions_named(DRIVER, &TRACED).map(|function| (domain::DRIVER, function));
         let of_runtime = self.functions_named(RUNTIME, all_but_launches).map(|function| (domain::RUNTIME, function));
         let of_nodes = [resource::NODE_CREATED, resource::NODE_CLONED].map(|event| (domain::RESOURCE, event));
         for (domain, event) in of_driver.chain(of_runtime).chain(of_nodes) {
-            // SAFETY: as above.
-            unsafe { (self.enable_callback)(1, subscription, domain, event) };
+            self.ask_for(subscription, domain, event);
         }
-        Some(subscription)
+    }
+
+    pub fn ask_for(&self, subscription: usize, domain: u32, event: u32) {
+        // SAFETY: CUPTI checks all three.
+        unsafe { (self.enable_callback)(1, subscription, domain, event) };
     }
 
     pub fn unsubscribe(&self, subscription: usize) {
@@ -221,10 +259,7 @@ impl Cupti {
     /// Stops all tracing. The records so far stay in their buffers.
     pub fn disable(&self) {
         self.trace_calls(false);
-        for kind in WORK_KINDS {
-            // SAFETY: a plain call with a kind that CUPTI documents.
-            unsafe { (self.disable_kind)(kind) };
-        }
+        self.trace_work(false);
     }
 
     /// The name of a driver or runtime function, less its version: `cudaLaunchKernel` for `cudaLaunchKernel_v7000`.

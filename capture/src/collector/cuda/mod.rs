@@ -3,10 +3,12 @@
 pub mod activity;
 mod buffers;
 pub mod devices;
+mod events;
 mod handover;
 mod library;
 mod origins;
 mod sizing;
+mod stalls;
 
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
@@ -18,6 +20,7 @@ use self::buffers::Buffers;
 use self::library::Cupti;
 use self::origins::Origins;
 use self::sizing::Sizing;
+use self::stalls::Stalls;
 use super::api::CUDA;
 use super::sys::{self, c_bytes};
 use super::{clock, contained, lock, process};
@@ -39,6 +42,7 @@ struct Tracer {
     buffers: Buffers,
     sizing: Sizing,
     origins: Option<Origins>,
+    stalls: Option<Stalls>,
     subscription: Mutex<Option<usize>>,
 }
 
@@ -59,6 +63,8 @@ pub extern "C" fn InitializeInjection() -> c_int {
 fn start() -> Result<(), library::Failure> {
     let cupti = Cupti::load()?;
     let tracer = Tracer {
+        origins: Origins::new(&cupti),
+        stalls: Stalls::new(&cupti),
         cupti,
         pid: std::process::id(),
         names: Mutex::default(),
@@ -66,7 +72,6 @@ fn start() -> Result<(), library::Failure> {
         devices: OnceLock::new(),
         buffers: Buffers::default(),
         sizing: Sizing::default(),
-        origins: Origins::new(),
         subscription: Mutex::default(),
     };
     let tracer = TRACER.get_or_init(|| tracer);
@@ -75,16 +80,8 @@ fn start() -> Result<(), library::Failure> {
         let message = "CUPTI would not trace CUDA's calls, so kernels are not linked to their launches and tasks";
         process::problem("cuda_calls_not_traced", 1, message);
     }
-    if tracer.origins.is_some() {
-        let subscription = tracer.cupti.subscribe(callback);
-        *lock(&tracer.subscription) = subscription;
-        if subscription.is_none() {
-            process::problem(
-                "cuda_stacks_refused",
-                1,
-                "another tool has CUPTI's callbacks, so CUDA's calls have no stacks",
-            );
-        }
+    if tracer.origins.is_some() || tracer.stalls.is_some() {
+        tracer.subscribe();
     }
     if let Err(error) = tracer.cupti.watch_for_other_profilers() {
         let message = format!("if the program starts a profiler, it and this trace will both miss kernels: {error}");
@@ -116,10 +113,11 @@ extern "C" fn at_exit() {
 }
 
 fn give_up_callbacks() {
-    if own_tracer().is_some_and(Tracer::unsubscribe) {
-        let message = "the program started a profiler of its own, so its later CUDA calls have no stacks";
-        process::problem("cuda_stacks_ended", 1, message);
-    }
+    let Some(tracer) = own_tracer().filter(|tracer| tracer.unsubscribe()) else { return };
+    let message = "the program started a profiler of its own, so its later CUDA calls have no stacks";
+    process::problem("cuda_stacks_ended", tracer.origins.is_some().into(), message);
+    let message = "the program started a profiler of its own, so its stalls were not sampled from then on";
+    process::problem("stalls_ended", tracer.stalls.is_some().into(), message);
 }
 
 fn give_up_tracing() {
@@ -134,26 +132,44 @@ fn give_up_tracing() {
 }
 
 unsafe extern "C" fn callback(_: usize, domain: u32, event: u32, data: *const c_void) {
-    if let Some(Tracer { cupti, origins: Some(origins), .. }) = TRACER.get().filter(|_| !data.is_null()) {
-        // SAFETY: these are CUPTI's arguments.
-        contained(|| unsafe { origins.note(cupti, domain, event, data) });
-    }
+    let Some(Tracer { cupti, origins, stalls, .. }) = TRACER.get().filter(|_| !data.is_null()) else { return };
+    // SAFETY: these are CUPTI's arguments.
+    contained(|| unsafe {
+        stalls.iter().for_each(|stalls| stalls.note(domain, event, data));
+        origins.iter().for_each(|origins| origins.note(cupti, domain, event, data));
+    });
 }
 
 impl Tracer {
+    fn subscribe(&'static self) {
+        let subscription = self.cupti.subscribe(callback);
+        *lock(&self.subscription) = subscription;
+        match (&self.origins, subscription) {
+            (Some(_), Some(subscription)) => self.cupti.ask_for_origins(subscription),
+            (Some(_), None) => {
+                let message = "another tool has CUPTI's callbacks, so CUDA's calls have no stacks";
+                process::problem("cuda_stacks_refused", 1, message);
+            }
+            (None, _) => {}
+        }
+        self.stalls.iter().for_each(|stalls| stalls.start(self, subscription));
+    }
+
     /// Returns false if there was no subscription.
     fn unsubscribe(&self) -> bool {
+        self.stalls.iter().for_each(Stalls::finish);
         let subscription = lock(&self.subscription).take();
         subscription.inspect(|&subscription| self.cupti.unsubscribe(subscription)).is_some()
     }
 
     /// Takes the last records, and leaves CUPTI alone from then on. Returns false if that was done before.
     fn stop(&self) -> bool {
+        // Before the lock, which a turn needs to end.
+        self.unsubscribe();
         let mut stopped = lock(&self.stopped);
         if std::mem::replace(&mut *stopped, true) {
             return false;
         }
-        self.unsubscribe();
         self.cupti.disable();
         self.flush(FORCED);
         CUDA.write(INLINE, Flushed {});

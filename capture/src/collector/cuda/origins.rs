@@ -5,7 +5,8 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use super::library::{Cupti, domain, resource};
+use super::events::{CallData, ResourceData};
+use super::library::{Cupti, domain, is_traced, resource};
 use crate::collector::fingerprint::{QuickMap, quick_map};
 use crate::collector::{lock, shapes, stacks};
 use crate::journal::layout::NO_STACK;
@@ -14,22 +15,6 @@ use crate::journal::layout::NO_STACK;
 const WAITING_CALLS: usize = 1 << 20;
 /// The older half of the nodes is forgotten past this many.
 const MOST_NODES: usize = 1 << 20;
-const ENTER: u32 = 0;
-
-/// `CUpti_CallbackData`.
-#[repr(C)]
-struct CallData {
-    site: u32,
-    unused: [usize; 7],
-    correlation: u32,
-}
-
-/// `CUpti_ResourceData`, for a graph's node.
-#[repr(C)]
-struct NodeEvent<'a> {
-    unused: [usize; 2],
-    nodes: Option<&'a Nodes>,
-}
 
 /// `CUpti_GraphData`.
 #[repr(C)]
@@ -44,17 +29,20 @@ pub struct Origins {
     calls: Box<[AtomicU64]>,
     nodes: Mutex<QuickMap<u64, u32>>,
     wants_shapes: AtomicBool,
+    /// By the driver's function. Sampling stalls asks for callbacks from many others.
+    is_traced: Box<[bool]>,
 }
 
 impl Origins {
     /// `None` if neither stacks nor shapes are wanted.
-    pub fn new() -> Option<Self> {
+    pub fn new(cupti: &Cupti) -> Option<Self> {
         let wants_shapes = shapes::are_wanted();
         (stacks::start() || wants_shapes).then(|| Self {
             // SAFETY: zero is a valid integer. Pages that are zeroed this way cost nothing until they are used.
             calls: unsafe { Box::new_zeroed_slice(WAITING_CALLS).assume_init() },
             nodes: Mutex::new(quick_map()),
             wants_shapes: wants_shapes.into(),
+            is_traced: cupti.driver_functions().map(|name| is_traced(&name)).collect(),
         })
     }
 
@@ -62,21 +50,24 @@ impl Origins {
     /// The arguments are those of a callback from CUPTI.
     #[inline]
     pub unsafe fn note(&self, cupti: &Cupti, domain: u32, event: u32, data: *const c_void) {
-        if domain == domain::RESOURCE {
-            // SAFETY: the only resources that were asked for are nodes.
-            if let Some(nodes) = unsafe { &*data.cast::<NodeEvent<'_>>() }.nodes {
-                self.note_node(cupti, event, nodes);
+        match (domain, event) {
+            (domain::RESOURCE, resource::NODE_CREATED | resource::NODE_CLONED) => {
+                // SAFETY: the details of these events are nodes.
+                if let Some(nodes) = unsafe { (*data.cast::<ResourceData>()).details() } {
+                    self.note_node(cupti, event, nodes);
+                }
             }
-        } else {
+            (domain::RESOURCE, _) => {}
+            (domain::DRIVER, _) if self.is_traced.get(event as usize) != Some(&true) => {}
             // SAFETY: the other domains that were asked for are those of calls.
-            self.note_call(unsafe { &*data.cast::<CallData>() });
+            _ => self.note_call(unsafe { &*data.cast() }),
         }
     }
 
     #[inline]
-    fn note_call(&self, call: &CallData) {
+    fn note_call(&self, call: &CallData<'_>) {
         // The driver's calls within one to the runtime share its id.
-        if call.site != ENTER || self.of_call(call.correlation.into()) != NO_STACK {
+        if !call.is_entry() || self.of_call(call.correlation.into()) != NO_STACK {
             return;
         }
         let entry = u64::from(call.correlation) << 32 | u64::from(stacks::take());

@@ -7,6 +7,7 @@ mod devices;
 mod operators;
 mod samples;
 mod stacks;
+mod stalls;
 mod tasks;
 mod tracks;
 mod work;
@@ -44,6 +45,11 @@ impl Process<'_> {
         let time = self.clocks.place(time);
         self.last = self.last.max(time);
         time
+    }
+
+    fn unrecorded(&mut self, range: TimeRange) {
+        let track = self.process_track();
+        self.builder.unrecorded(Unrecorded::new(range, Some(track)));
     }
 
     /// Places two times on the given axis. `None` if that is the clock of a device which was never paired.
@@ -113,6 +119,7 @@ pub fn run(paths: &[PathBuf], builder: &mut Builder, progress: &Progress) -> Res
     let clocks = HostClocks::new(&clock_pairs);
     let mut devices = Devices::default();
     let mut binaries = Binaries::default();
+    let mut functions = stalls::Functions::default();
     let mut threads = HashMap::default();
     let mut sampled = Vec::new();
     let mut saw_api = false;
@@ -129,7 +136,7 @@ pub fn run(paths: &[PathBuf], builder: &mut Builder, progress: &Progress) -> Res
             tracks,
             last: Nanos::MIN,
         };
-        let unreadable = replay(&file, &mut process, progress)? + file.chunks.damaged_blocks;
+        let unreadable = replay(&file, &mut process, &mut functions, progress)? + file.chunks.damaged_blocks;
         let key = |tid| ThreadKey { process: file.header.clocks.monotonic, tid };
         threads.extend(process.tracks.threads().map(|(tid, track)| (key(tid), track)));
         builder.warn("journal_damaged", unreadable, || format!("{}: records could not be read", path.display()));
@@ -144,6 +151,9 @@ pub fn run(paths: &[PathBuf], builder: &mut Builder, progress: &Progress) -> Res
         samples::replay(&file, &stacks, &threads, &clocks, builder);
     }
     devices.name_shared_queues(builder);
+    if let Some(folder) = paths.first().and_then(|path| path.parent()) {
+        functions.finish(folder, builder);
+    }
     let reason = builder.properties_mut().remove("silence_reason");
     builder.warn("no_api_seen", (!saw_api).into(), || {
         let reason = reason.unwrap_or_else(|| "the program uses none of them, or ended first".into());
@@ -152,10 +162,16 @@ pub fn run(paths: &[PathBuf], builder: &mut Builder, progress: &Progress) -> Res
     Ok(())
 }
 
-fn replay(file: &JournalFile, process: &mut Process<'_>, progress: &Progress) -> Result<u64> {
+fn replay(
+    file: &JournalFile,
+    process: &mut Process<'_>,
+    functions: &mut stalls::Functions,
+    progress: &Progress,
+) -> Result<u64> {
     let mut tasks = tasks::Tasks::new(file.chunks.by_writer.len());
     let mut counters = counters::Counters::default();
     let mut work = work::GpuWork::default();
+    let mut turns = stalls::Turns::default();
     let mut events = 0_u64;
     let mut reported = 0;
     let unreadable = file.merge(|event: &Event| {
@@ -167,9 +183,13 @@ fn replay(file: &JournalFile, process: &mut Process<'_>, progress: &Progress) ->
             Record::ApiCall(_) | Record::Work(_) | Record::WorkTimes(_) => work.replay(process, event),
             Record::TracingEnded(TracingEnded { time }) => {
                 let range = TimeRange::new(process.place(time), MAX_TIME);
-                let track = process.process_track();
-                process.builder.unrecorded(Unrecorded::new(range, Some(track)));
+                process.unrecorded(range);
             }
+            Record::TracingPaused(_)
+            | Record::TracingResumed(_)
+            | Record::SampledFunction(_)
+            | Record::AddressSample(_)
+            | Record::StallTurn(_) => turns.replay(process, functions, event),
             _ => tasks.replay(process, event),
         }
         events += 1;
@@ -188,5 +208,6 @@ fn replay(file: &JournalFile, process: &mut Process<'_>, progress: &Progress) ->
     process.last = process.last.max(run_end.unwrap_or(Nanos::MIN));
     tasks.finish(process);
     work.finish(process);
+    turns.finish(process);
     Ok(unreadable)
 }

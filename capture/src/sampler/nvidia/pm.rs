@@ -11,7 +11,7 @@ use kernscope_formats::{Condition, Meaning, Number};
 
 use super::cupti::*;
 use super::plan::{Plan, Planner};
-use crate::sampler::{CounterNumber, Run, Sampler, Schedule, Sink};
+use crate::sampler::{CounterNumber, Hold, Run, Sampler, Schedule, Sink, Woken};
 
 const CLOCK_TRIGGER: u32 = 0;
 const TIME_TRIGGER: u32 = 1;
@@ -40,7 +40,39 @@ impl Drop for Session {
     }
 }
 
+/// What a session is opened with. It is opened again after each turn of stall sampling.
+struct Configuration {
+    cupti: Cupti,
+    /// CUDA's ordinal.
+    index: usize,
+    counters: Vec<u8>,
+    interval: u64,
+    trigger: u32,
+}
+
+impl Configuration {
+    fn open(&self) -> Result<Session, Failure> {
+        let &Self { cupti, index, interval, trigger, .. } = self;
+        // SAFETY: the configuration outlives the calls.
+        unsafe {
+            let sampler = cupti.call(Enable { device: index, ..Default::default() })?.sampler;
+            let session = Session { cupti, sampler };
+            cupti.call(SetConfig {
+                sampler,
+                len: self.counters.len(),
+                config: self.counters.as_ptr(),
+                buffer_bytes: RING_BYTES,
+                interval,
+                trigger,
+                append_mode: 0,
+            })?;
+            Ok(session)
+        }
+    }
+}
+
 pub struct PmSampler {
+    configuration: Configuration,
     session: Session,
     plan: Plan,
     device: u32,
@@ -59,6 +91,8 @@ struct Batch {
     image: Vec<u8>,
     times: Vec<(u64, u64)>,
     is_full: bool,
+    /// Whether sampling has just started, so that the time since the batch before is no loss.
+    is_first: bool,
 }
 
 /// Where a GPU stands among the others.
@@ -105,40 +139,45 @@ impl PmSampler {
     ) -> Result<Self, Failure> {
         let cupti = planner.cupti;
         let plan = planner.plan(counters)?;
-        let Schedule { period, delay, duration } = schedule;
+        let Schedule { period, delay, duration, has_turns } = schedule;
         let duration = duration.unwrap_or(Duration::MAX);
         let nanos = period.as_nanos() as u64;
         let by_clock = planner.chip.starts_with("TU") || planner.chip == "GA100";
         let trigger = if by_clock { CLOCK_TRIGGER } else { TIME_TRIGGER };
         let interval = if by_clock { (nanos as f64 * ASSUMED_CLOCK_GHZ) as u64 } else { nanos };
-        // SAFETY: the plan's names and configuration outlive the calls.
+        let configuration =
+            Configuration { cupti, index: place.index, counters: plan.config.clone(), interval, trigger };
+        let session = configuration.open()?;
+        let sampler = session.sampler;
+        // SAFETY: the plan's names outlive the calls.
         unsafe {
-            let sampler = cupti.call(Enable { device: place.index, ..Default::default() })?.sampler;
-            let session = Session { cupti, sampler };
-            cupti.call(SetConfig {
-                sampler,
-                len: plan.config.len(),
-                config: plan.config.as_ptr(),
-                buffer_bytes: RING_BYTES,
-                interval,
-                trigger,
-                append_mode: 0,
-            })?;
-
             let names = plan.names.pointers.as_ptr();
             let count = plan.names.pointers.len();
             let size =
                 |samples| cupti.call(ImageSize { sampler, names, count, samples, len: 0 }).map(|answer| answer.len);
             let sample_bytes = (size(1000)? / 1000).max(1);
             let affordable = (IMAGE_BUDGET / place.gpu_count / sample_bytes) as u128;
-            let Buffering { samples_in_image, spare_images, rest } = Buffering::new(period, duration, affordable);
+            // Each turn needs the ring emptied, so one image cannot hold all.
+            let window = if has_turns { Duration::MAX } else { duration };
+            let Buffering { samples_in_image, spare_images, rest } = Buffering::new(period, window, affordable);
             let mut blank = vec![0; size(samples_in_image)?];
             cupti.call(ImageInitialize { sampler, len: blank.len(), image: blank.as_mut_ptr() })?;
             let images = match spare_images {
                 0 => vec![std::mem::take(&mut blank)],
                 copies => vec![blank.clone(); copies],
             };
-            Ok(Self { session, plan, device: place.number, blank, images, rest, period, delay, duration })
+            Ok(Self {
+                configuration,
+                session,
+                plan,
+                device: place.number,
+                blank,
+                images,
+                rest,
+                period,
+                delay,
+                duration,
+            })
         }
     }
 
@@ -149,19 +188,30 @@ impl PmSampler {
 
 impl Sampler for PmSampler {
     fn sample(self: Box<Self>, run: &Run, sink: &Sink) {
-        let Self { session, plan, device, blank, images, rest, period, delay, duration } = *self;
+        let Self { configuration, session, plan, device, blank, images, rest, period, delay, duration } = *self;
+        let mut held = Held { session, hold: run.hold_counters() };
         let Some(program) = run.started() else { return };
-        if !run.pause(delay.saturating_sub(program.at.elapsed())) && !delay.is_zero() {
-            return sink.problem(
-                Condition::CountersNotStarted.code(),
-                1,
-                "the program ended within the delay, so no hardware counter was sampled",
-            );
+        let stopped =
+            |failure: Failure| sink.problem(failure.code(), 1, &format!("hardware sampling stopped: {failure}"));
+        while !delay.is_zero() {
+            let next = match held.hold.pause(delay.saturating_sub(program.at.elapsed())) {
+                Woken::OnTime => break,
+                Woken::ToLend => held.lend(run, &configuration),
+                Woken::RunIsOver => Ok(None),
+            };
+            held = match next {
+                Ok(Some(held)) => held,
+                Ok(None) => {
+                    let message = "the program ended within the delay, so no hardware counter was sampled";
+                    return sink.problem(Condition::CountersNotStarted.code(), 1, message);
+                }
+                Err(failure) => return stopped(failure),
+            };
         }
         let (full, batches) = mpsc::sync_channel::<Batch>(IMAGES);
         let (emptied, free) = mpsc::sync_channel(IMAGES);
         images.into_iter().for_each(|image| _ = emptied.send(image));
-        let cupti = session.cupti;
+        let cupti = configuration.cupti;
         let evaluating_sink = sink.for_another_thread();
         std::thread::scope(|scope| {
             scope.spawn(move || {
@@ -174,43 +224,78 @@ impl Sampler for PmSampler {
                     }
                 }
             });
-            if let Err(failure) = session.drain(run, rest, duration, &free, full) {
-                sink.problem(failure.code(), 1, &format!("hardware sampling stopped: {failure}"));
-            }
+            let draining = Draining { rest, duration, started: Instant::now(), free, full };
+            draining.run(held, run, &configuration).unwrap_or_else(stopped);
         });
     }
 }
 
-impl Session {
-    /// Samples for `duration` or until the run is over, emptying the ring after every `rest`.
-    fn drain(
-        &self,
-        run: &Run,
-        rest: Duration,
-        duration: Duration,
-        free: &Receiver<Vec<u8>>,
-        full: SyncSender<Batch>,
-    ) -> Result<(), Failure> {
-        let empty_ring = || match free.recv() {
-            Ok(image) => self.decode(image).map(|batch| _ = full.send(batch)),
+/// A session that a turn of stall sampling may ask for.
+struct Held<'a> {
+    /// Ahead of the hold, so that it is dropped first.
+    session: Session,
+    hold: Hold<'a>,
+}
+
+impl<'a> Held<'a> {
+    /// Frees the hardware, and takes it again after the turn. `None` if the run ends first.
+    fn lend(self, run: &'a Run, configuration: &Configuration) -> Result<Option<Self>, Failure> {
+        drop(self);
+        run.hold_counters_again().map(|hold| Ok(Self { session: configuration.open()?, hold })).transpose()
+    }
+}
+
+/// Samples for `duration` or until the run is over, emptying the ring after every `rest`.
+struct Draining {
+    rest: Duration,
+    duration: Duration,
+    started: Instant,
+    free: Receiver<Vec<u8>>,
+    full: SyncSender<Batch>,
+}
+
+impl Draining {
+    fn left(&self) -> Duration {
+        self.duration.saturating_sub(self.started.elapsed())
+    }
+
+    fn run<'a>(self, mut held: Held<'a>, run: &'a Run, configuration: &Configuration) -> Result<(), Failure> {
+        while self.until_woken(&held)? == Woken::ToLend {
+            match held.lend(run, configuration)? {
+                Some(again) if !self.left().is_zero() => held = again,
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn until_woken(&self, Held { session, hold }: &Held<'_>) -> Result<Woken, Failure> {
+        let mut is_first = true;
+        let mut empty_ring = || match self.free.recv() {
+            Ok(image) => session.decode(image, std::mem::take(&mut is_first)).map(|batch| _ = self.full.send(batch)),
             Err(_) => Ok(()),
         };
         // SAFETY: the object is live.
-        unsafe { self.cupti.call(Start { sampler: self.sampler }) }?;
-        let started = Instant::now();
+        unsafe { session.cupti.call(Start { sampler: session.sampler }) }?;
         let mut last = Instant::now();
-        let mut result = Ok(());
-        let left = || duration.saturating_sub(started.elapsed());
-        while result.is_ok() && run.pause(rest.saturating_sub(last.elapsed()).min(left())) && !left().is_zero() {
+        let result = loop {
+            let woken = hold.pause(self.rest.saturating_sub(last.elapsed()).min(self.left()));
+            if woken != Woken::OnTime || self.left().is_zero() {
+                break Ok(woken);
+            }
             last = Instant::now();
-            result = empty_ring();
-        }
+            if let Err(failure) = empty_ring() {
+                break Err(failure);
+            }
+        };
         // SAFETY: the object is live.
-        unsafe { self.cupti.call(Stop { sampler: self.sampler }) }?;
-        result.and_then(|()| empty_ring())
+        unsafe { session.cupti.call(Stop { sampler: session.sampler }) }?;
+        result.and_then(|woken| empty_ring().map(|()| woken))
     }
+}
 
-    fn decode(&self, mut bytes: Vec<u8>) -> Result<Batch, Failure> {
+impl Session {
+    fn decode(&self, mut bytes: Vec<u8>, is_first: bool) -> Result<Batch, Failure> {
         let cupti = self.cupti;
         let sampler = self.sampler;
         let image = bytes.as_mut_ptr();
@@ -228,6 +313,7 @@ impl Session {
                 times: times.collect::<Result<_, _>>()?,
                 image: bytes,
                 is_full: overflowed || info.populated >= info.total,
+                is_first,
             })
         }
     }
@@ -268,7 +354,10 @@ impl<'a> Evaluator<'a> {
         Self { cupti, plan, sink, counters, continuity: Continuity::default(), period: period.as_nanos().max(1) as u64 }
     }
 
-    fn write(&mut self, Batch { image, times, is_full }: &Batch) {
+    fn write(&mut self, Batch { image, times, is_full, is_first }: &Batch) {
+        if *is_first {
+            self.continuity.last_end = None;
+        }
         let mut values = vec![0.0; self.counters.len()];
         for (index, &times) in times.iter().enumerate() {
             let Some(interval) = self.continuity.accept(times, self.period) else { continue };

@@ -13,6 +13,7 @@ use foldhash::HashMap;
 use kernscope_formats::{Builder, StackId};
 
 use self::binaries::{Binary, BinaryKey};
+pub(super) use self::ownership::is_own;
 use self::symbols::Place;
 use crate::journal::layout::{DefineNativeFrame, DefinePythonFrame, NO_STACK, Record, unnamed};
 use crate::journal::reader::Event;

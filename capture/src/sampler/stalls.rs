@@ -1,0 +1,105 @@
+//! Opens the turns in which collectors sample stalls. The GPU cannot sample its counters meanwhile, so they pause.
+
+use std::io;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::{Run, Sampler, Sink};
+use crate::collector::control::Control;
+
+const POLL: Duration = Duration::from_millis(2);
+/// A short program gets a turn too. The rests then grow to [`Stalls::rest`].
+const FIRST_REST: Duration = Duration::from_millis(250);
+const REST_GROWTH: u32 = 4;
+/// Every collector has seen a turn that was open for this long.
+const TIME_TO_JOIN: Duration = Duration::from_millis(50);
+/// A process that is still in a turn this long after its end is taken for killed.
+const OVERTIME: Duration = Duration::from_secs(10);
+
+/// When to sample why the warps of CUDA kernels stall.
+///
+/// That is done in turns, during which neither GPU work nor hardware counters are recorded. Beginning and ending a turn
+/// hold the program up for about a tenth of a second each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stalls {
+    /// How long each turn samples.
+    pub turn: Duration,
+    /// The longest time between turns. With zero there are only stalls: no GPU work, and no hardware counters.
+    pub rest: Duration,
+    /// The most turns; `None` for as many as the run has room for.
+    pub most_turns: Option<u32>,
+}
+
+impl Stalls {
+    /// Short turns, spread over an otherwise ordinary recording.
+    pub const IN_TURNS: Self =
+        Self { turn: Duration::from_millis(250), rest: Duration::from_secs(10), most_turns: None };
+    /// One turn after another.
+    pub const ALONE: Self = Self { turn: Duration::from_secs(2), rest: Duration::ZERO, most_turns: None };
+
+    pub(crate) fn are_alone(&self) -> bool {
+        self.rest.is_zero()
+    }
+}
+
+pub struct StallTurns {
+    control: Control,
+    stalls: Stalls,
+}
+
+impl StallTurns {
+    /// Collectors that start from now on find its page in `folder`.
+    pub fn new(folder: &Path, stalls: Stalls) -> io::Result<Self> {
+        let control = Control::create(folder, stalls.turn)?;
+        control.set_stalls_alone(stalls.are_alone());
+        Ok(Self { control, stalls })
+    }
+
+    /// A turn would be wasted on a program that is not using the GPU.
+    fn await_launch(&self, run: &Run) -> Option<()> {
+        while !self.control.take_launch() {
+            run.pause(POLL).then_some(())?;
+        }
+        Some(())
+    }
+
+    fn give_turn(&self, number: u32, run: &Run) {
+        let _loan = run.borrow_counters();
+        self.control.open_turn(number);
+        let opened = Instant::now();
+        let mut pause = TIME_TO_JOIN;
+        while run.pause(pause) && !self.control.close_turn_if_empty(number) {
+            if opened.elapsed() > self.stalls.turn.saturating_add(OVERTIME) {
+                break;
+            }
+            pause = POLL;
+        }
+        self.control.close_turn();
+    }
+
+    /// `None` if the run ends first.
+    fn give_turns(&self, run: &Run) -> Option<()> {
+        let mut rest = FIRST_REST.min(self.stalls.rest);
+        self.await_launch(run)?;
+        for number in 1..=self.stalls.most_turns.unwrap_or(u32::MAX) {
+            if !rest.is_zero() {
+                run.pause(rest).then_some(())?;
+                self.control.take_launch();
+            }
+            if number > 1 || !rest.is_zero() {
+                self.await_launch(run)?;
+            }
+            self.give_turn(number, run);
+            rest = rest.saturating_mul(REST_GROWTH).min(self.stalls.rest);
+        }
+        Some(())
+    }
+}
+
+impl Sampler for StallTurns {
+    fn sample(self: Box<Self>, run: &Run, _: &Sink) {
+        self.give_turns(run);
+        self.control.set_stalls_alone(false);
+    }
+}
