@@ -38,11 +38,12 @@ static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
     build("libcuda.so.1", &["gpu", "driver"], &["-shared", "-ldl"]);
     build(
         "libcupti.so.13",
-        &["cupti", "activity", "callbacks", "planning", "sampling"],
+        &["cupti", "activity", "callbacks", "planning", "sampling", "stalls"],
         &["-shared", "-l:libcuda.so.1"],
     );
     build("libnvidia-ml.so.1", &["nvml"], &["-shared", "-l:libcuda.so.1"]);
     build("cuda_trials", &["../../cuda_trials"], &["-l:libcuda.so.1"]);
+    build("stall_trials", &["../../stall_trials"], &["-l:libcuda.so.1"]);
     let bound_at_once = ["-l:libcupti.so.13", "-l:libcuda.so.1", "-Wl,-z,now,-z,relro"];
     build("own_profiler", &["../../own_profiler"], &bound_at_once);
     folder
@@ -53,11 +54,27 @@ pub struct Machine {
     fault: &'static str,
     /// What the recorder is run under.
     checker: &'static [&'static str],
+    /// A folder of programs that comes first on the PATH.
+    pub tools: Option<PathBuf>,
 }
 
 impl Machine {
     pub fn new(fault: &'static str) -> Self {
-        Self { here: Scratch::new(), fault, checker: &[] }
+        Self { here: Scratch::new(), fault, checker: &[], tools: None }
+    }
+
+    /// Runs the recorder and the program under valgrind.
+    pub fn checked(self) -> Self {
+        Self { checker: &["valgrind", "--trace-children=yes", "--fair-sched=try", "--log-file=%p.memcheck"], ..self }
+    }
+
+    /// Valgrind must have found no fault in either.
+    pub fn assert_sound(&self) {
+        let files = fs::read_dir(self.here.path("")).unwrap().map(|entry| entry.unwrap().path());
+        let logs = files.filter(|file| file.extension().is_some_and(|extension| extension == "memcheck"));
+        let logs = Vec::from_iter(logs.map(|log| fs::read_to_string(log).unwrap()));
+        assert!(logs.len() >= 2);
+        logs.iter().for_each(|log| assert!(log.contains("ERROR SUMMARY: 0 errors"), "{log}"));
     }
 
     pub fn record(&self, flags: &[&str], trials: &[&str]) -> Output {
@@ -69,6 +86,7 @@ impl Machine {
         command.args([env!("CARGO_BIN_EXE_kernscope"), "record"]).args(flags);
         command.arg("--").arg(BUILT.join(program)).args(arguments);
         command.env("LD_LIBRARY_PATH", &*BUILT).env("KERNSCOPE_CUPTI", BUILT.join("libcupti.so.13"));
+        command.envs(self.tools.iter().map(|tools| ("PATH", format!("{}:{}", tools.display(), env!("PATH")))));
         output(command.env("SIM_CARD", self.here.path("card")).env("SIM_FAULT", self.fault))
     }
 
@@ -235,16 +253,10 @@ fn refused_counters_leave_the_kernels_and_gpms_averages() {
     }
 }
 
-/// Runs the recorder and the program under valgrind, which must find no fault in either.
 fn checked(fault: &'static str, flags: &[&str], trials: &[&str]) -> (Machine, Output) {
-    let checker = &["valgrind", "--trace-children=yes", "--fair-sched=try", "--log-file=%p.memcheck"];
-    let machine = Machine { checker, ..Machine::new(fault) };
+    let machine = Machine::new(fault).checked();
     let recorded = machine.record(flags, trials);
-    let files = fs::read_dir(machine.here.path("")).unwrap().map(|entry| entry.unwrap().path());
-    let logs = files.filter(|file| file.extension().is_some_and(|extension| extension == "memcheck"));
-    let logs = Vec::from_iter(logs.map(|log| fs::read_to_string(log).unwrap()));
-    assert!(logs.len() >= 2, "{}", recorded.err);
-    logs.iter().for_each(|log| assert!(log.contains("ERROR SUMMARY: 0 errors"), "{log}"));
+    machine.assert_sound();
     (machine, recorded)
 }
 

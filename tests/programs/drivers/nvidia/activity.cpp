@@ -210,6 +210,11 @@ Layout layout_of(const CUpti_Activity *record) {
 
 }  // namespace
 
+bool sim::traces_kernels() {
+    std::lock_guard lock(activity.state);
+    return activity.kinds.count(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                            CUpti_BuffersCallbackCompleteFunc complete) {
     if (has_fault("in_use")) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;

@@ -18,7 +18,10 @@ struct Callbacks : Observer {
 
     void tell_of_call(const Call &call, CUpti_ApiCallbackSite site) {
         CUpti_CallbackData data{};
+        CUresult result = CUDA_SUCCESS;
         data.callbackSite = site;
+        data.context = call.context;
+        data.functionReturnValue = site == CUPTI_API_EXIT ? &result : nullptr;
         data.correlationId = call.correlation;
         tell(CUPTI_CB_DOMAIN_DRIVER_API, call.function, &data);
     }
@@ -26,6 +29,14 @@ struct Callbacks : Observer {
     void on_entry(const Call &call) override { tell_of_call(call, CUPTI_API_ENTER); }
 
     void on_call(const Call &call) override { tell_of_call(call, CUPTI_API_EXIT); }
+
+    void on_resource(CUpti_CallbackIdResource event, CUcontext context, std::string_view cubin) override {
+        CUpti_ModuleResourceData module{0, cubin.size(), cubin.data()};
+        CUpti_ResourceData data{};
+        data.context = context;
+        data.resourceDescriptor = cubin.empty() ? nullptr : &module;
+        tell(CUPTI_CB_DOMAIN_RESOURCE, event, &data);
+    }
 
     void on_node(CUgraphNode node, CUgraphNode original) override {
         CUpti_GraphData nodes{};

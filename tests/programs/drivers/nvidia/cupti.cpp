@@ -1,8 +1,9 @@
-// What all parts of libcupti.so.13 share. The fault `no_names` leaves the driver's functions unnamed.
+// What all parts of libcupti.so.13 share. The fault `no_names` leaves the driver's functions unnamed, and `old`
+// gives the version of CUDA 12.4.
 #include "gpu.h"
 
 CUptiResult cuptiGetVersion(uint32_t *version) {
-    *version = CUPTI_API_VERSION;
+    *version = sim::has_fault("old") ? 22 : CUPTI_API_VERSION;
     return CUPTI_SUCCESS;
 }
 
@@ -17,6 +18,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t function,
 #define NAME(function) \
     case CUPTI_DRIVER_TRACE_CBID_##function: *name = #function; return CUPTI_SUCCESS
     switch (function) {
+        NAME(cuCtxCreate_v4);
+        NAME(cuCtxDestroy_v2);
         NAME(cuCtxSynchronize);
         NAME(cuGraphLaunch);
         NAME(cuLaunchKernel);
@@ -25,7 +28,11 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t function,
         NAME(cuMemcpyPeer);
         NAME(cuMemsetD8_v2);
         NAME(cuModuleGetFunction);
+        NAME(cuModuleLoad);
+        NAME(cuModuleUnload);
+        NAME(cuStreamBeginCapture_v2);
         NAME(cuStreamCreate);
+        NAME(cuStreamEndCapture);
         default: return CUPTI_ERROR_INVALID_PARAMETER;
     }
 }

@@ -1,4 +1,6 @@
 // libcuda.so.1, with one device. A kernel's two parameters are its nanoseconds and the bytes that it reads.
+//
+// The kernel `waiter` keeps the GPU busy until `releaser` is launched. The fault `two_gpus` adds a device.
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -7,7 +9,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
+#include <iterator>
 #include <mutex>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -29,6 +34,15 @@ struct CUstream_st {
 
 struct CUfunc_st {
     const char *name;
+    uint64_t cubin;
+};
+
+struct CUmod_st {
+    std::string cubin;
+};
+
+struct CUevent_st {
+    uint64_t time;
 };
 
 namespace {
@@ -41,17 +55,29 @@ std::atomic<bool> is_initialised;
 std::atomic<uint32_t> correlations{1}, streams{13}, nodes{1};
 CUstream_st default_stream{7, 0};
 std::atomic<uint64_t> busy_until;
+std::atomic<int> calls_under_way, captures;
+std::atomic<bool> has_waiter;
+CUctx_st primary{0};
+thread_local CUcontext current = &primary;
+
+int device_count() { return has_fault("two_gpus") ? 2 : 1; }
+
+void tell_of_resource(CUpti_CallbackIdResource event, CUcontext context, std::string_view cubin = {}) {
+    for (Observer *observer : observers) observer->on_resource(event, context, cubin);
+}
 
 // Lives as long as one call to the driver.
 class Traced {
     Call call;
 
   public:
-    explicit Traced(CUpti_CallbackId function) : call{function, correlations++, now(), 0} {
+    explicit Traced(CUpti_CallbackId function) : call{function, correlations++, now(), 0, current} {
         for (Observer *observer : observers) observer->on_entry(call);
+        calls_under_way++;
     }
 
     ~Traced() {
+        calls_under_way--;
         call.end = now();
         for (Observer *observer : observers) observer->on_call(call);
     }
@@ -61,6 +87,9 @@ class Traced {
         if (!stream) stream = &default_stream;
         work.stream = stream->id;
         work.correlation = call.correlation;
+        work.context = current;
+        if (work.name && !strcmp(work.name, "waiter")) has_waiter = true;
+        if (work.name && !strcmp(work.name, "releaser")) has_waiter = false;
         with_card([&](Card &card) {
             work.start = std::max(now(), stream->busy_until);
             work.end = stream->busy_until = work.start + work.nanoseconds;
@@ -96,6 +125,12 @@ CUresult transfer(CUpti_CallbackId function, CUpti_ActivityKind kind, CUpti_Acti
 
 void sim::add_observer(Observer *observer) { observers.push_back(observer); }
 
+const char *sim::what_goes_on() {
+    if (calls_under_way) return "a thread was in the driver";
+    if (captures) return "a graph was being captured";
+    return has_waiter || now() < busy_until ? "the GPU was busy" : nullptr;
+}
+
 void simAwaitDelivery() {
     for (Observer *observer : observers)
         while (!observer->is_delivered()) usleep(1000);
@@ -108,6 +143,7 @@ CUresult cuInit(unsigned) {
         if (const char *path = getenv("CUDA_INJECTION64_PATH"))
             reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))();
         is_initialised = true;
+        tell_of_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &primary);
     });
     return CUDA_SUCCESS;
 }
@@ -119,13 +155,13 @@ CUresult cuDriverGetVersion(int *version) {
 
 CUresult cuDeviceGetCount(int *count) {
     if (!is_initialised) return CUDA_ERROR_NOT_INITIALIZED;
-    *count = 1;
+    *count = device_count();
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     *device = ordinal;
-    return ordinal == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+    return ordinal < device_count() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult cuDeviceGetName(char *name, int length, CUdevice) {
@@ -133,8 +169,8 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice) {
-    memset(uuid->bytes, has_fault("mig") ? 0x11 : UUID_BYTE, sizeof uuid->bytes);
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
+    memset(uuid->bytes, has_fault("mig") ? 0x11 : UUID_BYTE + device, sizeof uuid->bytes);
     return CUDA_SUCCESS;
 }
 
@@ -159,15 +195,74 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxCreate(CUcontext *context, CUctxCreateParams *, unsigned, CUdevice device) {
+    Traced call(CUPTI_DRIVER_TRACE_CBID_cuCtxCreate_v4);
+    *context = current = new CUctx_st{device};
+    tell_of_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, current);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxDestroy(CUcontext context) {
+    Traced call(CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2);
+    tell_of_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context);
+    if (current == context) current = &primary;
+    delete context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+    current = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device) {
+    *device = current->device;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned) {
+    *event = new CUevent_st{};
+    return CUDA_SUCCESS;
+}
+
+// The real one spoils a capture.
+CUresult cuCtxRecordEvent(CUcontext, CUevent event) {
+    if (captures) abort();
+    event->time = busy_until;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent event) { return has_waiter || now() < event->time ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; }
+
+CUresult cuEventDestroy(CUevent event) {
+    delete event;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoad(CUmodule *module, const char *path) {
+    Traced call(CUPTI_DRIVER_TRACE_CBID_cuModuleLoad);
+    std::ifstream file(path, std::ios::binary);
+    if (!file) return CUDA_ERROR_FILE_NOT_FOUND;
+    *module = new CUmod_st{{std::istreambuf_iterator<char>(file), {}}};
+    tell_of_resource(CUPTI_CBID_RESOURCE_MODULE_LOADED, current, (*module)->cubin);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+    Traced call(CUPTI_DRIVER_TRACE_CBID_cuModuleUnload);
+    delete module;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuStreamCreate(CUstream *stream, unsigned) {
     Traced call(CUPTI_DRIVER_TRACE_CBID_cuStreamCreate);
     *stream = new CUstream_st{streams++, 0};
     return CUDA_SUCCESS;
 }
 
-CUresult cuModuleGetFunction(CUfunction *function, CUmodule, const char *name) {
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
     Traced call(CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction);
-    *function = new CUfunc_st{strdup(name)};
+    *function = new CUfunc_st{strdup(name), module ? checksum(module->cubin) : 0};
     return CUDA_SUCCESS;
 }
 
@@ -177,6 +272,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     Work work{};
     work.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
     work.name = function->name;
+    work.cubin = function->cubin;
     work.grid = {grid_x, grid_y, grid_z};
     work.block = {block_x, block_y, block_z};
     work.shared_bytes = shared_bytes;
@@ -189,11 +285,15 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+    Traced call(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2);
+    captures++;
     stream->capturing = new CUgraph_st;
     return CUDA_SUCCESS;
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+    Traced call(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture);
+    captures--;
     *graph = std::exchange(stream->capturing, nullptr);
     return CUDA_SUCCESS;
 }

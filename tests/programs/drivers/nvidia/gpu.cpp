@@ -13,6 +13,8 @@
 
 namespace sim {
 
+std::atomic<int> stall_sessions_started, stall_sessions_ended;
+
 bool has_fault(const char *name) {
     const char *fault = getenv("SIM_FAULT");
     return fault && !strcmp(fault, name);

@@ -8,8 +8,10 @@
 #include <cupti.h>
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <functional>
+#include <string_view>
 
 namespace sim {
 
@@ -26,6 +28,7 @@ struct Call {
     CUpti_CallbackId function;
     uint32_t correlation;
     uint64_t start, end;
+    CUcontext context;
 };
 
 struct Work {
@@ -38,7 +41,10 @@ struct Work {
     const char *name;
     std::array<uint32_t, 3> grid, block;
     uint32_t shared_bytes;
+    // The checksum of its code.
+    uint64_t cubin;
     // The driver fills in these.
+    CUcontext context;
     uint32_t correlation;
     uint64_t start, end;
     // 0 outside a graph.
@@ -50,6 +56,8 @@ struct Observer {
     virtual void on_entry(const Call &) {}
     // `original` is null unless the node is a clone.
     virtual void on_node(CUgraphNode, CUgraphNode) {}
+    // `cubin` is empty unless the event is a module's.
+    virtual void on_resource(CUpti_CallbackIdResource, CUcontext, std::string_view) {}
     virtual void on_work(const Work &) {}
     virtual void on_call(const Call &) {}
     // Whether its client has all the records so far.
@@ -57,10 +65,19 @@ struct Observer {
 };
 void add_observer(Observer *observer);
 
+inline uint64_t checksum(std::string_view cubin) { return std::hash<std::string_view>()(cubin); }
+// Null if no thread is in the driver, nothing is being captured, and all work has ended.
+const char *what_goes_on();
+// CUPTI's activity API says this to its PC sampling.
+bool traces_kernels();
+// Of PC sampling in this process.
+extern std::atomic<int> stall_sessions_started, stall_sessions_ended;
+
 // What every process sees.
 struct Card {
     // 0 while nothing samples.
     uint64_t period;
+    bool has_counter_session;
     size_t kernel_count;
     struct Kernel {
         uint64_t start, end, bytes_read;
@@ -70,6 +87,10 @@ struct Card {
 void with_card(const std::function<void(Card &)> &use);
 
 }  // namespace sim
+
+struct CUctx_st {
+    CUdevice device;
+};
 
 struct CUgraphNode_st {
     sim::Work work;

@@ -55,11 +55,13 @@ PROFILER_FUNCTION(cuptiPmSamplingGetCounterAvailability, CUpti_PmSampling_GetCou
 
 PROFILER_FUNCTION(cuptiPmSamplingEnable, CUpti_PmSampling_Enable_Params) {
     if (has_fault("busy")) return CUPTI_ERROR_HARDWARE_BUSY;
+    with_card([](Card &card) { card.has_counter_session = true; });
     params.pPmSamplingObject = new CUpti_PmSampling_Object;
     return CUPTI_SUCCESS;
 }
 
 PROFILER_FUNCTION(cuptiPmSamplingDisable, CUpti_PmSampling_Disable_Params) {
+    with_card([](Card &card) { card.has_counter_session = false; });
     delete params.pPmSamplingObject;
     return CUPTI_SUCCESS;
 }

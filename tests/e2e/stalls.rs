@@ -1,0 +1,1 @@
+//! Stalls in real recordings, and in other tools' files.

@@ -1,0 +1,148 @@
+// Programs that are awkward for stall sampling. Each repeats its work for some seconds, and fails at any error.
+//   nvcc -O2 -lineinfo -arch=native stall_trials.cu -o stall_trials -lcuda
+//   nvcc -O2 -lineinfo -arch=native -cubin stall_trials.cu      for `modules`
+//   ./stall_trials TRIAL [SECONDS]
+#include <cuda.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+#define CHECK(call)                                  \
+  if (int status = (call)) {                         \
+    fprintf(stderr, "%s gave %d\n", #call, status);  \
+    exit(1);                                         \
+  }
+
+constexpr int BLOCKS = 4096, THREADS = 256;
+
+__device__ float chain(float x) {
+  for (int k = 0; k < 8192; ++k) x = fmaf(x, 0.999f, 0.5f);
+  return x;
+}
+
+extern "C" __global__ void first(float* out) { out[threadIdx.x] = chain(threadIdx.x); }
+extern "C" __global__ void second(float* out) { out[threadIdx.x] = chain(blockIdx.x); }
+extern "C" __global__ void waiter(volatile int* flag) { while (!*flag) {} }
+extern "C" __global__ void releaser(volatile int* flag) { *flag = 1; }
+
+static std::chrono::steady_clock::time_point deadline;
+
+static bool goes_on() { return std::chrono::steady_clock::now() < deadline; }
+
+static void sleep_ms(int count) { std::this_thread::sleep_for(std::chrono::milliseconds(count)); }
+
+struct Queue {
+  cudaStream_t stream;
+  float* out;
+
+  Queue() {
+    CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    CHECK(cudaMalloc(&out, THREADS * sizeof(float)));
+  }
+  void launch(void (*kernel)(float*)) { kernel<<<BLOCKS, THREADS, 0, stream>>>(out); }
+  void wait() { CHECK(cudaStreamSynchronize(stream)); }
+
+  cudaGraphExec_t capture(int pause_ms) {
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    launch(first);
+    sleep_ms(pause_ms);
+    launch(second);
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    CHECK(cudaGraphInstantiate(&executable, graph, 0));
+    return executable;
+  }
+};
+
+static void threads() {
+  std::vector<std::thread> all;
+  for (int count = 0; count < 4; ++count)
+    all.emplace_back([count] {
+      for (Queue queue; goes_on(); queue.wait()) queue.launch(count % 2 ? first : second);
+    });
+  for (std::thread& thread : all) thread.join();
+}
+
+// It never waits, so the queue is always full.
+static void unsynchronised() {
+  Queue queue;
+  while (goes_on()) queue.launch(first);
+  queue.wait();
+}
+
+static void graphs() {
+  Queue queue;
+  for (cudaGraphExec_t graph = queue.capture(0); goes_on(); queue.wait()) CHECK(cudaGraphLaunch(graph, queue.stream));
+}
+
+static void captures() {
+  for (Queue queue; goes_on(); queue.wait()) {
+    cudaGraphExec_t graph = queue.capture(20);
+    for (int count = 0; count < 20; ++count) CHECK(cudaGraphLaunch(graph, queue.stream));
+  }
+}
+
+// One kernel runs until a later one lets it end.
+static void waiting() {
+  Queue one, other;
+  int* flag = reinterpret_cast<int*>(one.out);
+  // Loading a kernel lazily would wait for the waiter.
+  releaser<<<1, 1, 0, one.stream>>>(flag);
+  while (goes_on()) {
+    CHECK(cudaMemsetAsync(flag, 0, sizeof *flag, one.stream));
+    one.wait();
+    waiter<<<1, 1, 0, one.stream>>>(flag);
+    sleep_ms(10);
+    releaser<<<1, 1, 0, other.stream>>>(flag);
+    one.wait();
+    sleep_ms(10);
+  }
+}
+
+static void run_module(const char* kernel, int launches) {
+  CUmodule module;
+  CUfunction function;
+  CUdeviceptr out;
+  void* parameters[] = {&out};
+  CHECK(cuModuleLoad(&module, "stall_trials.cubin"));
+  CHECK(cuModuleGetFunction(&function, module, kernel));
+  CHECK(cuMemAlloc(&out, THREADS * sizeof(float)));
+  while (launches--) CHECK(cuLaunchKernel(function, BLOCKS, 1, 1, THREADS, 1, 1, 0, nullptr, parameters, nullptr));
+  CHECK(cuCtxSynchronize());
+  CHECK(cuMemFree(out));
+  CHECK(cuModuleUnload(module));
+}
+
+static void modules() {
+  CHECK(cudaFree(nullptr));
+  for (int round = 0; goes_on(); ++round) run_module(round % 2 ? "first" : "second", 300);
+}
+
+static void contexts() {
+  auto in_own_context = [](void (*kernel)(float*)) {
+    CUcontext context;
+    CHECK(cuCtxCreate(&context, nullptr, 0, 0));
+    for (Queue queue; goes_on(); queue.wait()) queue.launch(kernel);
+    CHECK(cuCtxDestroy(context));
+  };
+  CHECK(cuInit(0));
+  std::thread other(in_own_context, first);
+  in_own_context(second);
+  other.join();
+}
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)()> trials = {
+      {"threads", threads},   {"unsynchronised", unsynchronised}, {"graphs", graphs},     {"captures", captures},
+      {"waiting", waiting},   {"modules", modules},               {"contexts", contexts},
+  };
+  CHECK(cuInit(0));
+  deadline = std::chrono::steady_clock::now() + std::chrono::seconds(argc > 2 ? atoi(argv[2]) : 3);
+  trials.at(argv[1])();
+}
