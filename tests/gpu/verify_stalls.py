@@ -23,7 +23,7 @@ NCU = ["ncu", "--clock-control", "none", "--cache-control", "none", "--csv", "--
 STALLED = "smsp__warps_issue_stalled_"
 COUNTERS = ("dram__bytes_read.sum", "dram__bytes_write.sum", "sm__cycles_active.sum")
 HOTTEST_LINES = {"copy": 18, "triad": 24, "fma_chain": 29}
-TRIALS = ("threads", "unsynchronised", "graphs", "captures", "waiting", "modules", "contexts")
+TRIALS = ("threads", "unsynchronised", "graphs", "late_graph", "captures", "waiting", "modules", "contexts")
 # A trial that takes this long has hung.
 LONGEST_TRIAL_SECONDS = "15"
 

@@ -1,6 +1,6 @@
 // Programs that are awkward for stall sampling. Each repeats its work for some seconds, and fails at any error.
 //   nvcc -O2 -lineinfo -arch=native stall_trials.cu -o stall_trials -lcuda
-//   nvcc -O2 -lineinfo -arch=native -cubin stall_trials.cu      for `modules`
+//   nvcc -O2 -lineinfo -arch=native -cubin stall_trials.cu      for the trials that load a module
 //   ./stall_trials TRIAL [SECONDS]
 #include <cuda.h>
 
@@ -105,23 +105,42 @@ static void waiting() {
   }
 }
 
-static void run_module(const char* kernel, int launches) {
+struct Loaded {
   CUmodule module;
   CUfunction function;
-  CUdeviceptr out;
-  void* parameters[] = {&out};
-  CHECK(cuModuleLoad(&module, "stall_trials.cubin"));
-  CHECK(cuModuleGetFunction(&function, module, kernel));
-  CHECK(cuMemAlloc(&out, THREADS * sizeof(float)));
-  while (launches--) CHECK(cuLaunchKernel(function, BLOCKS, 1, 1, THREADS, 1, 1, 0, nullptr, parameters, nullptr));
-  CHECK(cuCtxSynchronize());
-  CHECK(cuMemFree(out));
-  CHECK(cuModuleUnload(module));
-}
+
+  explicit Loaded(const char* kernel) {
+    CHECK(cuModuleLoad(&module, "stall_trials.cubin"));
+    CHECK(cuModuleGetFunction(&function, module, kernel));
+  }
+  ~Loaded() { CHECK(cuModuleUnload(module)); }
+
+  void launch(Queue& queue) {
+    void* parameters[] = {&queue.out};
+    CHECK(cuLaunchKernel(function, BLOCKS, 1, 1, THREADS, 1, 1, 0, queue.stream, parameters, nullptr));
+  }
+};
 
 static void modules() {
-  CHECK(cudaFree(nullptr));
-  for (int round = 0; goes_on(); ++round) run_module(round % 2 ? "first" : "second", 300);
+  Queue queue;
+  for (int round = 0; goes_on(); ++round) {
+    Loaded loaded(round % 2 ? "first" : "second");
+    for (int count = 0; count < 300; ++count, queue.wait()) loaded.launch(queue);
+  }
+}
+
+// Its code is loaded after the first turn, and is launched only as a graph.
+static void late_graph() {
+  Queue queue;
+  for (int count = 0; count < 1000; ++count, sleep_ms(1)) queue.launch(second);
+  Loaded loaded("first");
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  CHECK(cudaStreamBeginCapture(queue.stream, cudaStreamCaptureModeGlobal));
+  loaded.launch(queue);
+  CHECK(cudaStreamEndCapture(queue.stream, &graph));
+  CHECK(cudaGraphInstantiate(&executable, graph, 0));
+  for (; goes_on(); queue.wait()) CHECK(cudaGraphLaunch(executable, queue.stream));
 }
 
 static void contexts() {
@@ -139,8 +158,8 @@ static void contexts() {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> trials = {
-      {"threads", threads},   {"unsynchronised", unsynchronised}, {"graphs", graphs},     {"captures", captures},
-      {"waiting", waiting},   {"modules", modules},               {"contexts", contexts},
+      {"threads", threads},   {"unsynchronised", unsynchronised}, {"graphs", graphs},   {"late_graph", late_graph},
+      {"captures", captures}, {"waiting", waiting},               {"modules", modules}, {"contexts", contexts},
   };
   CHECK(cuInit(0));
   deadline = std::chrono::steady_clock::now() + std::chrono::seconds(argc > 2 ? atoi(argv[2]) : 3);

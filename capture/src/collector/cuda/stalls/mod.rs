@@ -14,6 +14,7 @@ mod turns;
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
 use self::calls::{Effect, has_ended_capture};
@@ -25,7 +26,7 @@ use super::Tracer;
 use super::events::{CallData, ResourceData};
 use super::library::{Cupti, domain, resource};
 use crate::collector::control::Control;
-use crate::collector::{contained, process, sys};
+use crate::collector::{contained, lock, process, sys};
 
 /// How long a thread of the program waits for a turn to end, before it unloads code or exits.
 const LONGEST_ENDING: Duration = Duration::from_secs(3);
@@ -37,6 +38,8 @@ pub struct Stalls {
     /// By the driver's function.
     effects: Box<[Option<Effect>]>,
     gate: Gate,
+    helpers: Once,
+    introducing: Mutex<()>,
     contexts: Contexts,
     /// From the first attempt to begin a turn until its samples are in the journal.
     is_in_turn: AtomicBool,
@@ -61,6 +64,8 @@ impl Stalls {
             cubins,
             effects: cupti.driver_functions().map(|name| Effect::of(&name)).collect(),
             gate: Gate::default(),
+            helpers: Once::new(),
+            introducing: Mutex::default(),
             contexts: Contexts::default(),
             is_in_turn: AtomicBool::new(false),
             waiting_for_end: AtomicUsize::new(0),
@@ -117,7 +122,12 @@ impl Stalls {
 
     unsafe fn note_resource(&self, event: u32, data: &ResourceData) {
         match event {
-            resource::CONTEXT_CREATED => self.contexts.add(data.context),
+            resource::CONTEXT_CREATED => {
+                self.helpers.call_once(|| self.sampling.load_helpers());
+                let _alone = lock(&self.introducing);
+                unsafe { self.sampling.introduce(data.context) };
+                self.contexts.add(data.context);
+            }
             resource::CONTEXT_ENDING => self.contexts.remove(data.context),
             // SAFETY: this event's details are a module, and the callback has not returned.
             resource::MODULE_LOADED if !self.is_over.load(SeqCst) => unsafe {

@@ -220,8 +220,17 @@ impl Sampling {
     pub unsafe fn start(&self, context: usize) -> Result<Session, Status> {
         // SAFETY: the caller's promise.
         unsafe {
-            call(self.enable, context, &[])?;
+            call(self.enable, context, &[]).or_else(|e| if tune("S19_ARM", 1) > 1 { Ok(()) } else { Err(e) })?;
             self.configure_and_start(context).inspect_err(|_| _ = call(self.disable, context, &[]))
+        }
+    }
+
+    pub unsafe fn introduce(&self, context: usize) {
+        let mode = tune("S19_ARM", 1);
+        unsafe {
+            if mode > 0 && call(self.enable, context, &[]).is_ok() && mode == 1 {
+                call(self.disable, context, &[]).ok();
+            }
         }
     }
 
@@ -277,6 +286,9 @@ impl Sampling {
         // SAFETY: as above.
         unsafe { call(self.disable, context, &[]) }?;
         ManuallyDrop::into_inner(buffer).move_into(&mut harvest);
+        if tune("S19_ARM", 1) == 2 {
+            unsafe { self.introduce(context) };
+        }
         read.map(|()| harvest)
     }
 

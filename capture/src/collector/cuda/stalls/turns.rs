@@ -50,9 +50,7 @@ pub fn take_all(stalls: &'static Stalls, tracer: &'static Tracer) {
             control.current_turn().filter(|&number| Some(number) != last && turns.resting_until <= Instant::now());
         match open {
             Some(number) if !stalls.contexts.waiting().is_empty() && control.join_turn(number) => {
-                if last.replace(number).is_none() {
-                    stalls.sampling.load_helpers();
-                }
+                last = Some(number);
                 turns.take(number);
             }
             _ => std::thread::sleep(POLL),
