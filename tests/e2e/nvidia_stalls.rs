@@ -270,6 +270,16 @@ fn memory_is_sound_through_turns_and_the_end_of_contexts() {
 }
 
 #[test]
+fn a_profiler_of_the_programs_own_can_trace_kernels() {
+    for flag in ["--stalls", "--stalls=only"] {
+        let machine = Machine::new("");
+        let printed = machine.record_program(&[flag, "--counters", "none"], "own_profiler", &[]).ok().out;
+        assert_eq!(printed, "refusal 0, kernels 20, foreign buffers 0\n");
+        assert_eq!(machine.warnings()["stalls_ended"], 1);
+    }
+}
+
+#[test]
 fn flags_that_contradict_each_other_are_refused() {
     let here = Scratch::new();
     here.run(&["record", "--stall-turn", "1s", "--", "true"]).fails(2, &["--stalls"]);

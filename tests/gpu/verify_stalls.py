@@ -8,10 +8,8 @@ python3 verify_stalls.py KERNSCOPE CHECK...    in an empty folder; needs nvcc, n
 import csv
 import json
 import shutil
-import statistics
 import subprocess
 import sys
-import time
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -115,8 +113,8 @@ def known() -> None:
 
 
 def transformer() -> None:
-    run = record("transformer", ["--stalls"], [*TRAIN, "400"])
-    print(steady_step(run))
+    """It takes the run of `minute_with_stalls`."""
+    run = "minute_with_stalls.kscope"
     with open("transformer.stalls.csv") as table:
         rows = list(csv.DictReader(table))
     names = output("c++filt", "-i", *(row.pop("name") for row in rows)).splitlines()
@@ -143,22 +141,33 @@ def trials() -> None:
         print("  sampled:", {kernel["name"]: (kernel["stall_samples"], kernel["hottest_line"]) for kernel in kernels})
 
 
-def overhead() -> None:
-    """A minute of steps each way, in the order A B B A. Only the program is timed, and not the saving of its trace."""
-    timed = "import subprocess, sys, time; t = time.time(); subprocess.run(sys.argv[1:]); print(time.time() - t)"
-    seconds: dict[bool, list[float]] = defaultdict(list)
-    for has_stalls in (False, True, True, False):
-        started = time.monotonic()
-        run = f"minute_{'stalls' if has_stalls else 'plain'}.kscope"
-        recorder = [KERNSCOPE, "record", "-o", run, *(["--stalls"] if has_stalls else []), "--"]
-        median, total = output(*recorder, "python3", "-c", timed, *TRAIN, "2500").splitlines()
-        seconds[has_stalls].append(float(total))
-        print(f"{run}: {float(total):.2f} s, {time.monotonic() - started:.2f} s with saving; {median}")
-        print(steady_step(run), flush=True)
-    print(f"ratio {statistics.fmean(seconds[True]) / statistics.fmean(seconds[False]):.3f}")
+def own_profiler() -> None:
+    record("own_profiler", ["--stalls"], [*TRAIN, "5", "--kineto", "kineto.json"])
+    print("  kernels in its own profile:", sum(row["count"] for row in query("report", "kineto.json")["rows"]))
+
+
+def minute(name: str, flags: list[str]) -> None:
+    """The program is timed from its start to its exit, without the saving of its trace."""
+    timed = "import subprocess, sys, time; t = time.time(); subprocess.run(sys.argv[1:]); print(time.time() - t, 's')"
+    print(steady_step(record(name, flags, ["python3", "-c", timed, *TRAIN, "2200"])))
+
+
+def minute_without_stalls() -> None:
+    minute("minute_without_stalls", [])
+
+
+def minute_with_stalls() -> None:
+    minute("minute_with_stalls", ["--stalls"])
+
+
+def example() -> None:
+    """The recording that the start screen offers. One short turn keeps it small."""
+    flags = ["--stalls", "--stall-turn", "60ms", "--stall-rest", "80ms", "--max-stall-turns", "1"]
+    record("known_work_stalls", flags, [build("known_work", "-o", "known_work"), "250"])
 
 
 if __name__ == "__main__":
+    checks = (known, triton, trials, own_profiler, minute_without_stalls, minute_with_stalls, transformer, example)
     for check in sys.argv[2:]:
         print(f"== {check}", flush=True)
-        {run.__name__: run for run in (known, transformer, triton, trials, overhead)}[check]()
+        {run.__name__: run for run in checks}[check]()

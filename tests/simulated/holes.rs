@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use kernscope::analysis::compare::{Comparison, Doubt, Verdict};
+use kernscope::analysis::findings::Explanation;
 use kernscope::analysis::report::{By, Report};
 use kernscope::analysis::summary::Summary;
 use kernscope::analysis::{Holes, Run};
@@ -130,4 +132,35 @@ fn a_process_leaves_holes_only_on_the_gpus_that_it_may_use() {
     builder.unrecorded(Unrecorded::new(TimeRange::new(300, 400), Some(unseen)));
     let run = finish(builder);
     assert_eq!(queues.map(|queue| Holes::of_gpu(&run.trace, queue).within(TimeRange::ALL)), [101, 110]);
+}
+
+/// Launches of ever other names, so that there are no steps. Those that `hole` covers are missing.
+fn without_steps(hole: Option<TimeRange>) -> Run {
+    let mut builder = Builder::temporary().unwrap();
+    let (_, [queue]) = add_gpu(&mut builder);
+    let thread = builder.track(None, TrackKind::Thread, "main");
+    for index in 0..100 {
+        let start = index * 1_000_000;
+        if hole.is_none_or(|hole| !hole.covers(TimeRange::new(start, start + 1_000_000))) {
+            let call = add(&mut builder, thread, "cudaLaunchKernel", Kind::Call, start, 5000);
+            let kernel = add(&mut builder, queue, &format!("k{index}x"), Kind::Kernel, start + 6000, 990_000);
+            builder.link(call, kernel);
+        }
+    }
+    hole.into_iter().for_each(|hole| builder.unrecorded(Unrecorded::new(hole, None)));
+    finish(builder)
+}
+
+#[test]
+fn without_steps_a_hole_is_no_finding_and_no_saving() {
+    let progress = &Progress::default();
+    let holed = without_steps(Some(TimeRange::new(20_000_000, 60_000_000)));
+    let explanation = Explanation::new(&holed, TimeRange::ALL, &[], progress).unwrap();
+    assert!(explanation.findings.iter().all(|finding| finding.saves < 1e6), "{:?}", explanation.findings);
+    assert_eq!(explanation.replayed.unwrap().window.range.start, 60_000_000);
+
+    let comparison = Comparison::of_runs(&without_steps(None), &holed, progress).unwrap();
+    assert_eq!(comparison.overall.change().verdict, Verdict::Unclear);
+    assert!(matches!(comparison.overall.doubt(), Some(Doubt::Unrecorded { share }) if (share - 0.4).abs() < 0.01));
+    assert!(!comparison.pairs.iter().any(|pair| pair.is_alarm()));
 }

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use kernscope_formats::{GpuTotals, Status};
+use kernscope_formats::{GpuTotals, Nanos, Status};
 
 use super::console;
 use super::inputs::Subject;
 use crate::analysis::metrics::Origin;
 use crate::analysis::report::{By, Facet, Report};
-use crate::analysis::{Estimate, Run};
+use crate::analysis::{Estimate, Holes, Run};
 use crate::view::json::report::ReportJson;
 use crate::view::names::Naming;
 use crate::view::report::Columns;
@@ -146,7 +146,8 @@ fn write_for_people(run: &Run, report: &Report, format: Format, out: &mut dyn Wr
     }
     // Launches that were laid end to end would seem to keep the GPU busy.
     let has_starts = run.trace.labels().all(|(label, _)| label.status != Status::NoStart);
-    notes.extend(report.gpu.filter(|gpu| gpu.span_ns > 0 && has_starts).map(busy));
+    let unrecorded = Holes::of_run(&run.trace).within(report.range.clip(run.trace.range()));
+    notes.extend(report.gpu.filter(|gpu| gpu.span_ns > 0 && has_starts).map(|gpu| busy(gpu, unrecorded)));
     notes.extend(legend(&table));
     let has_samples = shown.iter().any(|row| row.stalls.as_ref().is_some_and(|stalls| stalls.samples().is_some()));
     notes
@@ -160,10 +161,14 @@ fn write_for_people(run: &Run, report: &Report, format: Format, out: &mut dyn Wr
     })
 }
 
-fn busy(gpu: GpuTotals) -> String {
+fn busy(gpu: GpuTotals, unrecorded: Nanos) -> String {
     let [busy, span] = [gpu.busy_ns, gpu.span_ns].map(|nanos| time(nanos as f64));
     let share = percent(100.0 * gpu.busy_ns as f64 / gpu.span_ns as f64);
     let kernels = view::summary::kernels_sentence(gpu.kernel_sum_ns, gpu.kernel_union_ns);
+    if unrecorded > 0 {
+        let missing = time(unrecorded as f64);
+        return format!("GPU busy for {busy}. {kernels}. For {missing}, its work was not recorded and is in no row.");
+    }
     format!("GPU busy for {busy} of {span} ({share}). {kernels}.")
 }
 

@@ -130,6 +130,10 @@ pub fn doubt(doubt: Doubt) -> String {
         Doubt::BetweenSteps { share } => {
             format!("The time between the marked steps changed by {} of a step", change(share))
         }
+        Doubt::Unrecorded { share } => format!(
+            "GPU work was not recorded for {} of a run, so without steady steps only single launches can be compared",
+            percent(100.0 * share)
+        ),
         Doubt::RunLength { share } => format!(
             "The number of launches changed by {}, which may be more work or only a longer run: compare runs of one \
              length, or name the step with --step",

@@ -87,6 +87,10 @@ pub enum Doubt {
     RunLength {
         share: f64,
     },
+    /// Whole runs are compared, and this share of one was not recorded.
+    Unrecorded {
+        share: f64,
+    },
 }
 
 impl Doubt {
@@ -103,7 +107,7 @@ impl Doubt {
     pub(super) fn share(self) -> f64 {
         match self {
             Self::OutsideSteps { share } | Self::BetweenSteps { share } | Self::RunLength { share } => share,
-            Self::TooLittleData | Self::Spread { .. } => 0.0,
+            Self::TooLittleData | Self::Spread { .. } | Self::Unrecorded { .. } => 0.0,
         }
     }
 }
@@ -131,6 +135,18 @@ impl Figure {
         }
     }
 
+    /// Where a part of a run is missing, a total says nothing of the program.
+    pub(super) fn withheld_for(self, unrecorded: Option<Doubt>) -> Self {
+        match unrecorded {
+            Some(_) => Self { measured: Change::without_figures(Verdict::Unclear), unaccounted: unrecorded, ..self },
+            None => self,
+        }
+    }
+
+    pub(super) fn unrecorded(&self) -> Option<Doubt> {
+        self.unaccounted.filter(|doubt| matches!(doubt, Doubt::Unrecorded { .. }))
+    }
+
     /// It is never "the same" while more than the least change is unaccounted for.
     pub fn change(&self) -> Change {
         let is_hiding = self.measured.verdict == Verdict::Same && self.doubt().is_some();
@@ -139,7 +155,7 @@ impl Figure {
 
     pub fn doubt(&self) -> Option<Doubt> {
         match self.measured.verdict {
-            Verdict::Unclear => Some(self.doubt_of_noise()),
+            Verdict::Unclear => self.unrecorded().or_else(|| Some(self.doubt_of_noise())),
             Verdict::Same => self.unaccounted.filter(|doubt| doubt.share().abs() > LEAST_CHANGE),
             _ => None,
         }

@@ -134,6 +134,10 @@ impl Comparison {
         if by.is_none() && chosen == By::Task && base[0].run.trace.gpu_totals().kernel_sum_ns > 0 {
             notes.push(Note::KernelsDoNotMatch);
         }
+        let mut pairs = rows.pairs(&sides);
+        if figure.unrecorded().is_some() {
+            pairs.iter_mut().for_each(Pair::withhold_totals);
+        }
         Ok(Self {
             by: by.unwrap_or(chosen),
             unit,
@@ -141,7 +145,7 @@ impl Comparison {
             step,
             outside,
             noise: sides.noisiest(),
-            pairs: rows.pairs(&sides),
+            pairs,
             notes,
             sides,
             rows,
@@ -168,6 +172,6 @@ impl Comparison {
 
     /// A counter or a metric over all rows: added up if it is a count, and else weighted by time.
     pub fn quantity(&self, name: &str) -> Option<Figure> {
-        self.rows.quantity(&self.sides, name)
+        Some(self.rows.quantity(&self.sides, name)?.withheld_for(self.overall.unrecorded()))
     }
 }

@@ -9,6 +9,7 @@ use super::matching::Keys;
 use super::measure::Measure;
 use super::noise::Noise;
 use super::side::{Scope, Side, Sides, starting_in};
+use crate::analysis::Holes;
 use crate::analysis::summary::{Split, Step};
 
 /// Work that happens once, such as tuning, is taken to differ by this share from run to run.
@@ -65,7 +66,7 @@ impl Overall {
         let [base, new] = sides.means(|place, _| scopes[place].repeats);
         let mut figure = Figure::new(totals, sides.runs_a_side());
         figure.unaccounted = Some(Doubt::RunLength { share: new / base - 1.0 });
-        Self { unit: Unit::Run, figure, step: None, outside: None, scopes }
+        Self { unit: Unit::Run, figure: figure.withheld_for(unrecorded(sides)), step: None, outside: None, scopes }
     }
 
     fn of_steps(sides: &Sides, scopes: Vec<Scope>) -> Self {
@@ -80,7 +81,7 @@ impl Overall {
         let outside = Outside::new(sides, &scopes, Kind::is_gpu_work);
         let whole = outside.with_steps(per_step.map(|step| step.times(base_steps)), sides);
         let change_lies_outside = outside.growth().abs() > LEAST_CHANGE * whole.base && !figure.measured.is_sure();
-        if change_lies_outside && whole.measured.is_sure() {
+        if change_lies_outside && whole.measured.is_sure() && unrecorded(sides).is_none() {
             let scopes = sides.all.iter().map(|side| side.whole_scope(side.step_count() / base_steps)).collect();
             return Self { unit: Unit::Run, figure: whole, step: Some(step), outside: Some(outside), scopes };
         }
@@ -126,6 +127,16 @@ impl StepChange {
         });
         Self { length, splits: base.zip(new).map(Into::into) }
     }
+}
+
+/// Of the run that lacks the most.
+fn unrecorded(sides: &Sides) -> Option<Doubt> {
+    let share = |side: &Side| {
+        let range = side.range.clip(side.run.trace.range());
+        Holes::of_run(&side.run.trace).within(range) as f64 / range.duration().max(1) as f64
+    };
+    let share = sides.all.iter().map(share).fold(0.0, f64::max);
+    (share > 0.0).then_some(Doubt::Unrecorded { share })
 }
 
 /// Whether every run's step is the same thing as the first's, and not a layer or an epoch of it.

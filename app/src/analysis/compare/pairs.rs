@@ -19,7 +19,7 @@ use super::noise::Noise;
 use super::side::{Scope, Side, Sides, sample, starting_in};
 use crate::analysis::report::{By, CodeSubject, Facet, Row};
 use crate::analysis::timing::finished;
-use crate::analysis::{Owners, Run};
+use crate::analysis::{Holes, Owners, Run};
 
 /// Launches are compared size by size if this share of them have a size that every run has.
 const SHARED_SIZES: f64 = 0.9;
@@ -76,6 +76,16 @@ impl Pair {
         }
     }
 
+    /// Leaves only what single launches show, since an unknown number of them was not recorded.
+    pub(super) fn withhold_totals(&mut self) {
+        self.count_change = None;
+        self.count_effect = 0.0;
+        let is_per_launch = |place: &Option<Place>| place.as_ref().is_some_and(|place| place.row.code.is_none());
+        if !is_per_launch(&self.base) || !is_per_launch(&self.new) {
+            self.change = Change::without_figures(Verdict::Unclear);
+        }
+    }
+
     pub fn place(&self) -> Option<&Place> {
         self.base.as_ref().or(self.new.as_ref())
     }
@@ -118,6 +128,8 @@ struct Item {
     /// For one repeat.
     launches: f64,
     is_timed_on_host: bool,
+    /// Whether each of its spans lacks some of its work.
+    is_partial: bool,
     time: Measure,
     /// In order. A map would take a kilobyte for the single size that most rows have.
     sizes: Box<[OfSize]>,
@@ -136,7 +148,7 @@ fn launched_times(trace: &Trace) -> HashMap<SpanId, f64> {
 
 impl Item {
     /// A task that launches work is measured by that work: its own time is mostly launching and waiting.
-    fn new(side: &Side, row: usize, scope: Scope, launched: &HashMap<SpanId, f64>) -> Option<Self> {
+    fn new(side: &Side, row: usize, scope: Scope, launched: &HashMap<SpanId, f64>, holes: &Holes) -> Option<Self> {
         let own = &side.report.rows[row];
         let group = side.run.trace.group(own.group);
         let is_on_gpu = group.kind.is_gpu_work() || group.is_projected;
@@ -147,9 +159,15 @@ impl Item {
         };
         let in_scope = starting_in(group.spans, if is_on_gpu { scope.on_gpu } else { scope.on_host });
         let read = if in_scope.is_empty() { group.spans.candidates(side.range) } else { in_scope.clone() };
+        // A task goes on while GPU work is not recorded, and is then neither whole nor undisturbed.
+        let are_all_whole = is_on_gpu || holes.is_empty();
+        let is_whole = |&index: &usize| are_all_whole || holes.within(group.spans.get(index).range()) == 0;
+        let launches = if are_all_whole { in_scope.len() } else { in_scope.filter(is_whole).count() };
+        let is_partial = !sample(read.clone()).any(|index| is_whole(&index));
+        let read = sample(read).filter(|index| is_partial || is_whole(index));
         let mut all = Vec::new();
         let mut by_size = HashMap::<Size, Vec<f64>>::default();
-        for span in sample(read).map(|index| group.spans.get(index)).filter(|span| span.status().has_duration()) {
+        for span in read.map(|index| group.spans.get(index)).filter(|span| span.status().has_duration()) {
             let shape = span.shape();
             all.push(time(span));
             by_size.entry(Size { grid: shape.grid, work_items: shape.work_items }).or_default().push(time(span));
@@ -161,7 +179,8 @@ impl Item {
         };
         (!all.is_empty()).then(|| Self {
             row,
-            launches: in_scope.len() as f64 / scope.repeats,
+            launches: launches as f64 / scope.repeats,
+            is_partial,
             is_timed_on_host: !is_on_gpu && !by_launch,
             time: Measure::of_launches(&all),
             sizes: by_size.into_iter().map(of_size).sorted_unstable_by_key(|own| own.size).collect(),
@@ -170,7 +189,14 @@ impl Item {
 
     fn of_code(row: usize, work: OwnWork, scope: Scope) -> Self {
         let time = work.nanos.times(work.launches.recip());
-        Self { row, launches: work.launches / scope.repeats, is_timed_on_host: false, time, sizes: Box::default() }
+        Self {
+            row,
+            launches: work.launches / scope.repeats,
+            is_timed_on_host: false,
+            is_partial: false,
+            time,
+            sizes: Box::default(),
+        }
     }
 
     fn of_size(&self, size: Size) -> Option<&OfSize> {
@@ -200,7 +226,11 @@ impl Rows {
         let of_run = |(side, &scope): (&Side, &Scope)| {
             let launched =
                 if side.report.by == By::Task { launched_times(&side.run.trace) } else { HashMap::default() };
-            (0..side.report.rows.len()).into_par_iter().map(|row| Item::new(side, row, scope, &launched)).collect()
+            let holes = Holes::of_run(&side.run.trace);
+            (0..side.report.rows.len())
+                .into_par_iter()
+                .map(|row| Item::new(side, row, scope, &launched, &holes))
+                .collect()
         };
         Self { keys, items: sides.all.iter().zip(scopes).map(of_run).collect() }
     }
@@ -260,7 +290,9 @@ impl Rows {
             let judged = measure.times(place.judged_launches());
             Some((place, judged))
         });
+        let is_partial = (0..rows.len()).filter_map(|place| self.item(rows, place)).any(|item| item.is_partial);
         let change = match (&base, &new) {
+            (Some(_), Some(_)) if is_partial => Change::without_figures(Verdict::Unclear),
             (Some((_, base)), Some((_, new))) => Change::between(*base, *new, risk),
             (None, Some(_)) => Change::without_figures(Verdict::Added),
             (Some(_), None) => Change::without_figures(Verdict::Removed),

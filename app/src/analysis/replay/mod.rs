@@ -24,10 +24,10 @@ pub use self::graph::{Change, EdgeId, Part, Stretch};
 use self::pauses::PauseReader;
 pub use self::pauses::{Input, LEAST_PAUSE, Pause, Share};
 pub use self::window::Window;
-use super::Run;
 use super::gpus::GpuWork;
 use super::origins::OriginId;
 use super::summary::Summary;
+use super::{Holes, Run};
 
 /// How the host got to a call from the one before.
 #[derive(Clone, Copy, Debug)]
@@ -124,7 +124,7 @@ impl<'a> Replay<'a> {
         let rank = typical_rank(summary);
         let gpus = GpuWork::with_times(run);
         let Some(gpu) = gpus.get(rank) else { return Ok(None) };
-        let window = Window::new(summary, gpu);
+        let window = Window::new(summary, gpu, &Holes::of_gpu(&run.trace, gpu.track));
         let events = Events::new(run, gpu, window.range);
         if events.work.is_empty() || window.range.duration() == 0 {
             return Ok(None);

@@ -2,6 +2,7 @@
 
 use kernscope_formats::TimeRange;
 
+use crate::analysis::Holes;
 use crate::analysis::gpus::GpuWork;
 use crate::analysis::summary::{Step, Summary};
 
@@ -17,23 +18,25 @@ pub struct Window {
     pub range: TimeRange,
     /// How many steady steps it holds, if it is made of steps.
     pub steps: Option<usize>,
-    /// Whether it is only the beginning of what was asked for, and does not stand for the rest.
+    /// Whether it is only a part of what was asked for, and does not stand for the rest.
     pub is_cut: bool,
 }
 
 impl Window {
-    pub(super) fn new(summary: &Summary, gpu: &GpuWork<'_>) -> Self {
-        let whole = Self::of_steps(summary).unwrap_or_else(|| Self {
-            range: summary.range.clip(gpu.extent),
-            steps: None,
-            is_cut: false,
-        });
+    pub(super) fn new(summary: &Summary, gpu: &GpuWork<'_>, holes: &Holes) -> Self {
+        let whole = Self::of_steps(summary).unwrap_or_else(|| Self::recorded(summary.range.clip(gpu.extent), holes));
         match gpu.work(whole.range).nth(MOST_WORK) {
             Some((next, _)) if next.start < whole.range.end => {
                 Self { range: TimeRange::new(whole.range.start, next.start), steps: None, is_cut: true }
             }
             _ => whole,
         }
+    }
+
+    /// The longest part of `range` that was recorded. In the rest, the GPU would seem to wait for the host.
+    fn recorded(range: TimeRange, holes: &Holes) -> Self {
+        let longest = holes.around(range).max_by_key(|part| part.duration()).unwrap_or(TimeRange::instant(range.start));
+        Self { range: longest, steps: None, is_cut: longest != range }
     }
 
     fn of_steps(summary: &Summary) -> Option<Self> {

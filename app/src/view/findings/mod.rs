@@ -167,6 +167,7 @@ pub fn headline(explanation: &Explanation) -> String {
     };
     let length = time(replayed.length);
     let subject = match replayed.steady_mean {
+        None if replayed.window.is_cut => format!("There are no steps, so this is about {length} of the GPU's time."),
         None => format!("There are no steps, so this is about all {length} of the GPU's time."),
         Some(mean) if replayed.window.is_cut => {
             format!("A steady step takes {}, and this is about {length} of them.", time(mean))
@@ -209,8 +210,7 @@ pub fn shift_sentences(shift: &Shift) -> impl Iterator<Item = String> {
 /// The trace's own, and one if only a part of the range was replayed.
 pub fn warnings(run: &Run, explanation: &Explanation) -> Vec<Warning> {
     let cut = explanation.replayed.as_ref().filter(|replayed| replayed.window.is_cut).map(|replayed| {
-        let message =
-            format!("only the first {} were replayed: choose another part with --range", time(replayed.length));
+        let message = format!("only {} were replayed: choose another part with --range", time(replayed.length));
         Warning::new("replay_cut", 1, message)
     });
     run.trace.warnings().iter().cloned().chain(cut).collect()

@@ -98,6 +98,7 @@ impl FigureJson {
                 Doubt::OutsideSteps { .. } => "outside_steps",
                 Doubt::BetweenSteps { .. } => "between_steps",
                 Doubt::RunLength { .. } => "run_length",
+                Doubt::Unrecorded { .. } => "not_recorded",
             },
             runs_needed: doubt.runs_needed(),
             sentence: view::verdict::doubt(doubt),

@@ -109,7 +109,11 @@ fn own_tracer() -> Option<&'static Tracer> {
 
 /// Left on, CUPTI would go on filling buffers and calling us while the process is torn down.
 extern "C" fn at_exit() {
-    contained(|| own_tracer().is_some_and(Tracer::stop));
+    contained(|| {
+        let Some(tracer) = own_tracer() else { return };
+        tracer.stalls.iter().for_each(Stalls::note_exit);
+        tracer.stop();
+    });
 }
 
 fn give_up_callbacks() {

@@ -234,7 +234,10 @@ CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return set_enabled(activity.kinds, kind, true); }
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && has_stall_session()) return CUPTI_ERROR_NOT_COMPATIBLE;
+    return set_enabled(activity.kinds, kind, true);
+}
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return set_enabled(activity.kinds, kind, false); }
 

@@ -68,8 +68,9 @@ void add_observer(Observer *observer);
 inline uint64_t checksum(std::string_view cubin) { return std::hash<std::string_view>()(cubin); }
 // Null if no thread is in the driver, nothing is being captured, and all work has ended.
 const char *what_goes_on();
-// CUPTI's activity API says this to its PC sampling.
+// What CUPTI's activity API and its PC sampling know of each other.
 bool traces_kernels();
+bool has_stall_session();
 // Of PC sampling in this process.
 extern std::atomic<int> stall_sessions_started, stall_sessions_ended;
 

@@ -1,7 +1,9 @@
 // CUPTI's PC sampling. Part of libcupti.so.13. The kernels are those of capture/tests/fixtures/stalls.cubin.
 //
 // It has the traps of an H200. It fails beside PM sampling, a kernel that is traced has no addresses, and a GPU samples
-// one context at a time. Where the real one would hang or spoil a capture, this one aborts.
+// one context at a time. Kernel tracing cannot be turned on while it is enabled, and a graph's kernels have addresses
+// only if it was enabled when they were loaded. Where the real one would hang or spoil a capture,
+// this one aborts.
 //
 // Faults: `forbidden` and `busy` refuse it, `drops` loses seven samples in each turn, and `overflow` all of them.
 #include <cupti_pcsampling.h>
@@ -11,6 +13,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -36,7 +39,7 @@ constexpr size_t ADDRESSES_AT_ONCE = 2;
 struct Session {
     CUpti_PCSamplingData *own_buffer = nullptr;
     bool wanted[END] = {};
-    bool is_started = false;
+    bool is_started = false, has_hardware = false;
     uint64_t unplaced = 0, dropped = 0;
     // By cubin, function and offset.
     std::map<std::tuple<uint64_t, std::string, uint64_t>, std::map<uint32_t, uint32_t>> samples;
@@ -46,13 +49,20 @@ struct Sampling : Observer {
     std::mutex state;
     std::map<CUcontext, Session> sessions;
 
+    std::set<uint64_t> seen_cubins;
+
+    void on_resource(CUpti_CallbackIdResource, CUcontext context, std::string_view cubin) override {
+        std::lock_guard lock(state);
+        if (sessions.count(context)) seen_cubins.insert(checksum(cubin));
+    }
+
     // A launch gives 100 samples. One that reads memory waits for it; any other waits for arithmetic.
     void on_work(const Work &work) override {
         std::lock_guard lock(state);
         auto found = sessions.find(work.context);
         if (found == sessions.end() || !found->second.is_started || !work.name) return;
         Session &session = found->second;
-        if (traces_kernels()) return void(session.unplaced += 100);
+        if (traces_kernels() || (work.node && !seen_cubins.count(work.cubin))) return void(session.unplaced += 100);
         auto add = [&](uint64_t offset, Reason reason, uint32_t count) {
             if (session.wanted[reason]) session.samples[{work.cubin, work.name, offset}][reason] += count;
         };
@@ -76,6 +86,11 @@ void require_quiet() {
 
 }  // namespace
 
+bool sim::has_stall_session() {
+    std::lock_guard lock(sampling.state);
+    return !sampling.sessions.empty();
+}
+
 #define SESSION_FUNCTION(name, Params)                                                     \
     static CUptiResult name##Checked(Params &params, Session &session);                    \
     CUptiResult name(Params *params) {                                                     \
@@ -88,12 +103,8 @@ void require_quiet() {
     static CUptiResult name##Checked([[maybe_unused]] Params &params, [[maybe_unused]] Session &session)
 
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *params) {
-    require_quiet();
     if (has_fault("forbidden")) return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
     std::lock_guard lock(sampling.state);
-    bool is_busy = has_fault("busy");
-    for (auto &[context, _] : sampling.sessions) is_busy |= context->device == params->ctx->device;
-    if (is_busy) return CUPTI_ERROR_HARDWARE_BUSY;
     sampling.sessions[params->ctx];
     return CUPTI_SUCCESS;
 }
@@ -129,10 +140,14 @@ SESSION_FUNCTION(cuptiPCSamplingSetConfigurationAttribute, CUpti_PCSamplingConfi
 
 SESSION_FUNCTION(cuptiPCSamplingStart, CUpti_PCSamplingStartParams) {
     require_quiet();
+    bool is_busy = has_fault("busy");
+    for (auto &[context, other] : sampling.sessions)
+        is_busy |= other.is_started && context->device == params.ctx->device;
+    if (is_busy) return CUPTI_ERROR_HARDWARE_BUSY;
     bool is_counting;
     with_card([&](Card &card) { is_counting = card.has_counter_session; });
     if (is_counting || !session.own_buffer) return CUPTI_ERROR_UNKNOWN;
-    session.is_started = true;
+    session.is_started = session.has_hardware = true;
     session.dropped = has_fault("drops") ? 7 : 0;
     stall_sessions_started++;
     return CUPTI_SUCCESS;
@@ -165,11 +180,13 @@ SESSION_FUNCTION(cuptiPCSamplingGetData, CUpti_PCSamplingGetDataParams) {
 }
 
 SESSION_FUNCTION(cuptiPCSamplingDisable, CUpti_PCSamplingDisableParams) {
-    require_quiet();
-    // The real one fills its own buffer once more.
-    if (session.own_buffer) session.own_buffer->totalNumPcs = 0;
+    if (session.has_hardware) {
+        require_quiet();
+        // The real one fills its own buffer once more.
+        session.own_buffer->totalNumPcs = 0;
+        stall_sessions_ended++;
+    }
     sampling.sessions.erase(params.ctx);
-    stall_sessions_ended++;
     return CUPTI_SUCCESS;
 }
 

@@ -12,13 +12,13 @@ mod sampling;
 mod turns;
 
 use std::ffi::c_void;
+use std::sync::Once;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
 use self::calls::{Effect, has_ended_capture};
-use self::contexts::Contexts;
+use self::contexts::{ContextCalls, Contexts};
 use self::cubins::Cubins;
 use self::gate::{Gate, wait_until};
 use self::sampling::Sampling;
@@ -26,7 +26,7 @@ use super::Tracer;
 use super::events::{CallData, ResourceData};
 use super::library::{Cupti, domain, resource};
 use crate::collector::control::Control;
-use crate::collector::{contained, lock, process, sys};
+use crate::collector::{contained, process, sys};
 
 /// How long a thread of the program waits for a turn to end, before it unloads code or exits.
 const LONGEST_ENDING: Duration = Duration::from_secs(3);
@@ -39,7 +39,6 @@ pub struct Stalls {
     effects: Box<[Option<Effect>]>,
     gate: Gate,
     helpers: Once,
-    introducing: Mutex<()>,
     contexts: Contexts,
     /// From the first attempt to begin a turn until its samples are in the journal.
     is_in_turn: AtomicBool,
@@ -47,6 +46,9 @@ pub struct Stalls {
     waiting_for_end: AtomicUsize,
     /// No turn begins any more.
     is_over: AtomicBool,
+    /// Nothing is put back for the rest of the program.
+    is_exiting: AtomicBool,
+    has_thread: AtomicBool,
 }
 
 impl Stalls {
@@ -65,11 +67,12 @@ impl Stalls {
             effects: cupti.driver_functions().map(|name| Effect::of(&name)).collect(),
             gate: Gate::default(),
             helpers: Once::new(),
-            introducing: Mutex::default(),
             contexts: Contexts::default(),
             is_in_turn: AtomicBool::new(false),
             waiting_for_end: AtomicUsize::new(0),
             is_over: AtomicBool::new(false),
+            is_exiting: AtomicBool::new(false),
+            has_thread: AtomicBool::new(false),
         })
     }
 
@@ -78,23 +81,40 @@ impl Stalls {
         let Some(subscription) = subscription else {
             return records::unavailable("another tool has CUPTI's callbacks");
         };
+        let Some(calls) = ContextCalls::bind() else {
+            self.is_over.store(true, SeqCst);
+            return records::unavailable("they need the driver of CUDA 12.5 or later");
+        };
         for (function, _) in (0..).zip(&self.effects).filter(|(_, effect)| effect.is_some()) {
             tracer.cupti.ask_for(subscription, domain::DRIVER, function);
         }
         for event in [resource::CONTEXT_CREATED, resource::CONTEXT_ENDING, resource::MODULE_LOADED] {
             tracer.cupti.ask_for(subscription, domain::RESOURCE, event);
         }
-        sys::spawn_quietly("kernscope-stalls", move || {
-            contained(|| turns::take_all(self, tracer));
+        self.has_thread.store(true, SeqCst);
+        let has_started = sys::spawn_quietly("kernscope-stalls", move || {
+            contained(|| turns::take_all(self, tracer, calls));
             self.is_over.store(true, SeqCst);
             self.is_in_turn.store(false, SeqCst);
+            self.has_thread.store(false, SeqCst);
         });
+        if !has_started {
+            self.is_over.store(true, SeqCst);
+            self.has_thread.store(false, SeqCst);
+            records::unavailable("no thread could be started for them");
+        }
     }
 
-    /// Ends the turn, if there is one, and begins no other.
+    /// Comes before [`Stalls::finish`].
+    pub fn note_exit(&self) {
+        self.is_exiting.store(true, SeqCst);
+    }
+
+    /// Ends the turn, if there is one, and leaves CUPTI as another profiler needs it.
     pub fn finish(&self) {
-        self.is_over.store(true, SeqCst);
-        self.await_end_of_turn();
+        if !self.is_over.swap(true, SeqCst) {
+            wait_until(Instant::now() + LONGEST_ENDING, || !self.has_thread.load(SeqCst));
+        }
     }
 
     fn await_end_of_turn(&self) {
@@ -122,13 +142,19 @@ impl Stalls {
 
     unsafe fn note_resource(&self, event: u32, data: &ResourceData) {
         match event {
-            resource::CONTEXT_CREATED => {
+            resource::CONTEXT_CREATED if !self.is_over.load(SeqCst) => {
                 self.helpers.call_once(|| self.sampling.load_helpers());
-                let _alone = lock(&self.introducing);
-                unsafe { self.sampling.introduce(data.context) };
+                if std::env::var_os("S19_UNARMED").is_none() {
+                    // SAFETY: the context has just been made. A refusal comes again at its first turn, and is told of then.
+                    unsafe { self.sampling.enable(data.context) }.ok();
+                }
                 self.contexts.add(data.context);
             }
-            resource::CONTEXT_ENDING => self.contexts.remove(data.context),
+            resource::CONTEXT_ENDING => {
+                self.contexts.remove(data.context);
+                // SAFETY: the context lives until this callback returns, and this is where CUPTI expects the call.
+                unsafe { self.sampling.disable(data.context) }.ok();
+            }
             // SAFETY: this event's details are a module, and the callback has not returned.
             resource::MODULE_LOADED if !self.is_over.load(SeqCst) => unsafe {
                 data.details().into_iter().for_each(|module| self.cubins.keep(module));

@@ -25,7 +25,8 @@ pub fn write(tracer: &Tracer, mut harvest: Harvest, device: u32, start: u64, end
     }
     CUDA.write(INLINE, StallTurn { device: u64::from(FIRST_NUMBER) + u64::from(device), start, end });
     process::problem("stall_samples_dropped", harvest.dropped, "the GPU dropped stall samples that came too fast");
-    let message = "stall samples fell in code that CUPTI cannot name, and belong to no kernel";
+    let message =
+        "stall samples fell in code that CUPTI cannot name, such as the driver's own, and belong to no kernel";
     process::problem("stall_samples_unplaced", harvest.unplaced, message);
 }
 
@@ -46,6 +47,18 @@ pub fn refused(tracer: &Tracer, status: Status) -> bool {
         unavailable(&format!("CUPTI answered {}", tracer.cupti.describe(status)));
     }
     BUSY.contains(&status)
+}
+
+pub fn overran() {
+    let message =
+        "turns of stall sampling went on too long, since the GPU never ran out of work or a graph was being captured";
+    process::problem("stall_turns_overran", 1, message);
+}
+
+pub fn tracing_lost() {
+    let message =
+        "CUPTI would not trace kernels again after a turn of stall sampling, so they are not recorded from then on";
+    process::problem("cuda_tracing_not_resumed", 1, message);
 }
 
 pub fn turn_lost(cause: &str) {

@@ -1,9 +1,14 @@
 //! CUPTI's PC sampling: each SM looks at one of its warps at a fixed period, and notes its address and why it waits.
+//!
+//! It is enabled from a context's creation on, and started only for a turn: CUPTI can name the kernels of a graph only
+//! if it was enabled when they were loaded. That takes no hardware, but kernel tracing cannot be turned on meanwhile.
 
 use std::ffi::{CStr, CString, c_char};
 use std::mem::ManuallyDrop;
+use std::sync::Mutex;
 
 use crate::collector::cuda::library::Cupti;
+use crate::collector::lock;
 use crate::collector::sys::{self, c_bytes};
 
 /// That of CUDA 12.6. The records had another size in some earlier ones.
@@ -16,9 +21,11 @@ const STALLED: &str = "smsp__pcsamp_warps_issue_stalled_";
 /// Each reason has a second counter with this ending, for a part of the same samples.
 const NOT_ISSUED: &str = "_not_issued";
 
-fn tune(name: &str, usual: u64) -> u64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(usual)
-}
+/// A sample every 2^14 cycles. On an H200 a shorter period is no closer to Nsight Compute, and outruns the decoding.
+const PERIOD_POWER: u64 = 14;
+/// It holds some 300 ms of an H200's samples. Starting takes longer with a larger one.
+const RING_BYTES: u64 = 64 << 20;
+const DECODING_REST_MILLIS: u64 = 10;
 
 /// Values of `CUpti_PCSamplingConfigurationAttributeType`.
 mod attribute {
@@ -173,6 +180,8 @@ pub struct Sampling {
     stop: Function,
     read: Function,
     disable: Function,
+    /// The contexts in which it is enabled, whether or not it has started.
+    enabled: Mutex<Vec<usize>>,
 }
 
 /// # Safety
@@ -201,6 +210,7 @@ impl Sampling {
             stop: function(c"cuptiPCSamplingStop")?,
             read: function(c"cuptiPCSamplingGetData")?,
             disable: function(c"cuptiPCSamplingDisable")?,
+            enabled: Mutex::default(),
         })
     }
 
@@ -216,21 +226,34 @@ impl Sampling {
     }
 
     /// # Safety
+    /// The context is live.
+    pub unsafe fn enable(&self, context: usize) -> Result<(), Status> {
+        let mut enabled = lock(&self.enabled);
+        if !enabled.contains(&context) {
+            // SAFETY: the caller's promise.
+            unsafe { call(self.enable, context, &[]) }?;
+            enabled.push(context);
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// The context is live. If its sampling has started, see [`Sampling::start`].
+    pub unsafe fn disable(&self, context: usize) -> Result<(), Status> {
+        let mut enabled = lock(&self.enabled);
+        let Some(place) = enabled.iter().position(|&known| known == context) else { return Ok(()) };
+        enabled.swap_remove(place);
+        // SAFETY: the caller's promise.
+        unsafe { call(self.disable, context, &[]) }
+    }
+
+    /// # Safety
     /// The context is live and idle, and no other thread is in the driver.
     pub unsafe fn start(&self, context: usize) -> Result<Session, Status> {
         // SAFETY: the caller's promise.
         unsafe {
-            call(self.enable, context, &[]).or_else(|e| if tune("S19_ARM", 1) > 1 { Ok(()) } else { Err(e) })?;
-            self.configure_and_start(context).inspect_err(|_| _ = call(self.disable, context, &[]))
-        }
-    }
-
-    pub unsafe fn introduce(&self, context: usize) {
-        let mode = tune("S19_ARM", 1);
-        unsafe {
-            if mode > 0 && call(self.enable, context, &[]).is_ok() && mode == 1 {
-                call(self.disable, context, &[]).ok();
-            }
+            self.enable(context)?;
+            self.configure_and_start(context).inspect_err(|_| _ = self.disable(context))
         }
     }
 
@@ -245,9 +268,9 @@ impl Sampling {
             Setting { values: reasons, ..setting(attribute::REASONS, 0) },
             setting(attribute::BUFFER, buffer.address() as u64),
             setting(attribute::MODE, CONTINUOUS),
-            setting(attribute::PERIOD, tune("S19_P", 14)),
-            setting(attribute::RING_BYTES, tune("S19_HW", 64) << 20),
-            setting(attribute::DECODING_REST, tune("S19_SL", 10)),
+            setting(attribute::PERIOD, PERIOD_POWER),
+            setting(attribute::RING_BYTES, RING_BYTES),
+            setting(attribute::DECODING_REST, DECODING_REST_MILLIS),
             setting(attribute::START_AND_STOP, 1),
         ];
         // SAFETY: the caller's promise. The settings outlive the call, and the buffer the sampling.
@@ -284,11 +307,8 @@ impl Sampling {
         // SAFETY: the caller's promise.
         let read = unsafe { call(self.stop, context, &[]).and_then(|()| self.read_all(context, &mut harvest)) };
         // SAFETY: as above.
-        unsafe { call(self.disable, context, &[]) }?;
+        unsafe { self.disable(context) }?;
         ManuallyDrop::into_inner(buffer).move_into(&mut harvest);
-        if tune("S19_ARM", 1) == 2 {
-            unsafe { self.introduce(context) };
-        }
         read.map(|()| harvest)
     }
 

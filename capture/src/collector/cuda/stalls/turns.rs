@@ -15,7 +15,7 @@ use crate::journal::layout::{INLINE, TracingPaused, TracingResumed};
 const POLL: Duration = Duration::from_millis(2);
 /// How long the gate stays shut for the GPU to drain. A queue may be long, so each further attempt waits twice as long.
 const FIRST_PATIENCE: Duration = Duration::from_millis(250);
-/// After this many a turn is given up. A kernel that never ends then costs the program a small part of its time.
+/// After so many there is a long rest. A kernel that never ends then costs the program a small part of its time.
 const ATTEMPTS: u32 = 4;
 const REST_AFTER_ATTEMPTS: Duration = Duration::from_secs(60);
 const NEVER_IDLE: &str = "the GPU never ran out of work, or a graph was being captured all the while";
@@ -34,62 +34,66 @@ struct Turns {
     /// The GPUs that will never be sampled.
     refusing: Vec<u32>,
     resting_until: Instant,
+    /// They could not be stopped, and tracing cannot resume beside them.
+    has_abandoned_sessions: bool,
 }
 
-pub fn take_all(stalls: &'static Stalls, tracer: &'static Tracer) {
+pub fn take_all(stalls: &'static Stalls, tracer: &'static Tracer, calls: ContextCalls) {
     gate::exempt_this_thread();
-    let Some(calls) = ContextCalls::bind() else {
-        return records::unavailable("they need the driver of CUDA 12.5 or later");
+    let mut turns = Turns {
+        stalls,
+        tracer,
+        calls,
+        is_tracing_paused: false,
+        refusing: Vec::new(),
+        resting_until: Instant::now(),
+        has_abandoned_sessions: false,
     };
-    let mut turns =
-        Turns { stalls, tracer, calls, is_tracing_paused: false, refusing: Vec::new(), resting_until: Instant::now() };
     let control = &stalls.control;
     let mut last = None;
-    while !stalls.is_over.load(SeqCst) {
-        let open =
-            control.current_turn().filter(|&number| Some(number) != last && turns.resting_until <= Instant::now());
-        match open {
+    while !turns.is_over() {
+        let is_rested = turns.resting_until <= Instant::now();
+        match control.current_turn().filter(|&number| is_rested && Some(number) != last) {
             Some(number) if !stalls.contexts.waiting().is_empty() && control.join_turn(number) => {
                 last = Some(number);
                 turns.take(number);
             }
+            _ if is_rested && turns.is_tracing_paused && !control.wants_stalls_alone() => turns.return_to_tracing(),
             _ => std::thread::sleep(POLL),
         }
-        if !control.wants_stalls_alone() {
-            turns.resume_tracing();
-        }
     }
-    turns.resume_tracing();
+    if !stalls.is_exiting.load(SeqCst) && !turns.has_abandoned_sessions {
+        turns.step_aside();
+    }
 }
 
 impl Turns {
     fn take(&mut self, number: u32) {
         self.stalls.is_in_turn.store(true, SeqCst);
         let sampled = self.begin(number);
-        let unstopped = if sampled.is_empty() { sampled } else { self.sample(number, sampled) };
+        if !sampled.is_empty() {
+            self.sample(sampled);
+        }
         self.stalls.control.leave_turn(number);
         self.stalls.is_in_turn.store(false, SeqCst);
-        if !unstopped.is_empty() {
-            self.stop_late(unstopped);
-        }
+    }
+
+    fn is_over(&self) -> bool {
+        self.stalls.is_over.load(SeqCst)
     }
 
     fn is_asked_to_end(&self) -> bool {
-        self.stalls.is_over.load(SeqCst) || self.stalls.waiting_for_end.load(SeqCst) > 0
-    }
-
-    /// Once the recorder has closed a turn, it takes the counters back.
-    fn is_open(&self, number: u32) -> bool {
-        self.stalls.control.current_turn() == Some(number)
+        self.is_over() || self.stalls.waiting_for_end.load(SeqCst) > 0
     }
 
     fn begin(&mut self, number: u32) -> Vec<Sampled> {
-        let Some(_shut) = self.quieten(|turns| turns.is_open(number) && !turns.is_asked_to_end()) else {
+        // Once the recorder has closed a turn, it takes the counters back.
+        let is_wanted = |turns: &Self| turns.stalls.control.current_turn() == Some(number) && !turns.is_asked_to_end();
+        let Some(_shut) = self.quieten(is_wanted) else {
             if !self.is_asked_to_end() {
                 records::turn_lost(NEVER_IDLE);
                 self.resting_until = Instant::now() + REST_AFTER_ATTEMPTS;
             }
-            self.resume_tracing();
             return Vec::new();
         };
         let sampled = self.start_sessions();
@@ -107,50 +111,44 @@ impl Turns {
         }
         self.tracer.cupti.trace_work(false);
         let mut sampled: Vec<Sampled> = Vec::new();
-        let mut can_sample_any = false;
+        let mut may_start_later = false;
         for context in self.stalls.contexts.waiting() {
-            let Some(device) = self.calls.device(context).filter(|device| !self.refusing.contains(device)) else {
-                continue;
-            };
-            if sampled.iter().any(|other| other.device == device) {
+            let Some(device) = self.calls.device(context) else { continue };
+            if self.refusing.contains(&device) || sampled.iter().any(|other| other.device == device) {
                 continue;
             }
             self.stalls.contexts.send_to_back(context);
             // SAFETY: the gate is shut and empty, and every context is drained.
             match self.calls.within(context, || unsafe { self.stalls.sampling.start(context.handle) }) {
                 Ok(session) => sampled.push(Sampled { context, device, session }),
-                Err(status) if records::refused(self.tracer, status) => can_sample_any = true,
+                Err(status) if records::refused(self.tracer, status) => may_start_later = true,
                 Err(_) => self.refusing.push(device),
             }
         }
-        if sampled.is_empty() && !can_sample_any && !self.refusing.is_empty() {
+        if sampled.is_empty() && !may_start_later && !self.refusing.is_empty() {
             self.stalls.is_over.store(true, SeqCst);
         }
         sampled
     }
 
-    /// Returns the sessions if they could not be stopped.
-    fn sample(&mut self, number: u32, sampled: Vec<Sampled>) -> Vec<Sampled> {
+    fn sample(&mut self, sampled: Vec<Sampled>) {
         let start = clock::now();
-        let started = Instant::now();
-        while started.elapsed() < self.stalls.control.turn_length() && !self.is_asked_to_end() {
-            std::thread::sleep(POLL);
-        }
-        let Some(shut) = self.quieten(|turns| turns.is_open(number)) else {
-            records::turn_lost(NEVER_IDLE);
-            self.resume_tracing();
-            return sampled;
+        self.rest(self.stalls.control.turn_length(), |turns| !turns.is_asked_to_end());
+        let Some(shut) = self.quieten_at_last() else {
+            self.has_abandoned_sessions = true;
+            return records::turn_lost(NEVER_IDLE);
         };
         let end = clock::now();
         let harvests = self.stop_sessions(sampled);
-        if !self.stalls.control.wants_stalls_alone() {
+        if self.stalls.control.wants_stalls_alone() {
+            self.enable_sampling();
+        } else {
             self.resume_tracing();
         }
         drop(shut);
         for (device, harvest) in harvests {
             records::write(self.tracer, harvest, device, start, end);
         }
-        Vec::new()
     }
 
     fn stop_sessions(&self, sampled: Vec<Sampled>) -> Vec<(u32, Harvest)> {
@@ -168,16 +166,20 @@ impl Turns {
         sampled.into_iter().filter_map(stop).collect()
     }
 
-    /// Kernels are traced again meanwhile, so these samples are of changed code and are thrown away.
-    fn stop_late(&mut self, sampled: Vec<Sampled>) {
-        let is_wanted = |turns: &Self| !turns.stalls.is_over.load(SeqCst);
-        while is_wanted(self) {
-            if let Some(_shut) = self.quieten(is_wanted) {
-                self.stop_sessions(sampled);
-                return self.resume_tracing();
-            }
-            self.rest(REST_AFTER_ATTEMPTS, is_wanted);
+    /// After the last of the turns that follow each other without a rest.
+    fn return_to_tracing(&mut self) {
+        match self.quieten(|turns| !turns.is_over()) {
+            Some(_shut) => self.resume_tracing(),
+            None => self.resting_until = Instant::now() + REST_AFTER_ATTEMPTS,
         }
+    }
+
+    /// Another profiler could not trace kernels while sampling is enabled. No session is left, so nothing waits for the
+    /// GPU, and this goes ahead even if that is busy.
+    fn step_aside(&mut self) {
+        let _shut = self.quieten(|_| true);
+        self.disable_sampling();
+        self.resume_tracing();
     }
 
     fn rest(&self, time: Duration, is_wanted: impl Fn(&Self) -> bool) {
@@ -187,53 +189,101 @@ impl Turns {
         }
     }
 
+    /// Tries until the program ends.
+    fn quieten_at_last(&mut self) -> Option<Shut<'static>> {
+        let mut shut = self.quieten(|_| true);
+        if shut.is_none() && !self.is_over() {
+            records::overran();
+            // Whoever unloads code should not wait in vain each time.
+            self.stalls.is_in_turn.store(false, SeqCst);
+        }
+        while shut.is_none() && !self.is_over() {
+            self.rest(REST_AFTER_ATTEMPTS, |turns| !turns.is_over());
+            shut = self.quieten(|_| true);
+        }
+        shut
+    }
+
     /// Shuts the gate, with no thread in the driver, no capture under way and no work left on a GPU.
-    ///
-    /// What the program does from then on is not its own doing, so the journal says that tracing has paused.
     fn quieten(&mut self, is_wanted: impl Fn(&Self) -> bool) -> Option<Shut<'static>> {
-        let stalls = self.stalls;
         let mut attempt = 0;
         while attempt < ATTEMPTS && is_wanted(self) {
-            let time = clock::now();
             let patience = FIRST_PATIENCE * (1 << attempt);
-            let deadline = Instant::now() + patience;
-            let shut = (!stalls.gate.is_capturing()).then(|| stalls.gate.shut());
-            let is_empty = shut.as_ref().is_some_and(|shut| wait_until(deadline, || shut.is_empty()));
-            let is_capturing = shut.is_none() || stalls.gate.is_capturing();
-            let drain = |context| self.calls.drain(context, deadline);
-            if is_empty && !is_capturing && stalls.contexts.all().into_iter().all(drain) {
-                self.pause_tracing(time);
-                return shut;
+            let failure = match self.try_to_quieten(Instant::now() + patience) {
+                Ok(shut) => return Some(shut),
+                // A program that exits is not kept waiting for a second attempt.
+                Err(_) if self.is_over() => break,
+                Err(failure) => failure,
+            };
+            match failure {
+                Unquiet::Capturing => std::thread::sleep(POLL),
+                Unquiet::Busy => {
+                    self.rest(patience, |turns| is_wanted(turns) && !turns.is_over());
+                    attempt += 1;
+                }
             }
-            if shut.is_some_and(|shut| shut.has_held()) && !self.is_tracing_paused {
-                CUDA.write(INLINE, TracingPaused { time });
-                CUDA.write(INLINE, TracingResumed { time: clock::now() });
-            }
-            // A program that exits is not kept waiting for a second attempt.
-            if stalls.is_over.load(SeqCst) {
-                break;
-            }
-            self.rest(if is_capturing { POLL } else { patience }, |turns| {
-                is_wanted(turns) && !stalls.is_over.load(SeqCst)
-            });
-            attempt += u32::from(!is_capturing);
         }
         None
     }
 
-    fn pause_tracing(&mut self, time: u64) {
-        if !std::mem::replace(&mut self.is_tracing_paused, true) {
-            CUDA.write(INLINE, TracingPaused { time });
+    /// What a program does while it is held is not its own doing, so the journal calls that time a pause in tracing.
+    fn try_to_quieten(&mut self, deadline: Instant) -> Result<Shut<'static>, Unquiet> {
+        let Stalls { gate, contexts, .. } = self.stalls;
+        if gate.is_capturing() {
+            return Err(Unquiet::Capturing);
+        }
+        let time = clock::now();
+        let shut = gate.shut();
+        let is_empty = wait_until(deadline, || shut.is_empty());
+        let drain = |context| self.calls.drain(context, deadline);
+        let failure = match is_empty {
+            _ if gate.is_capturing() => Some(Unquiet::Capturing),
+            true if contexts.all().into_iter().all(drain) => None,
+            _ => Some(Unquiet::Busy),
+        };
+        match failure {
+            None if !std::mem::replace(&mut self.is_tracing_paused, true) => CUDA.write(INLINE, TracingPaused { time }),
+            Some(_) if shut.has_held() && !self.is_tracing_paused => {
+                CUDA.write(INLINE, TracingPaused { time });
+                CUDA.write(INLINE, TracingResumed { time: clock::now() });
+            }
+            _ => {}
+        }
+        failure.map_or(Ok(shut), Err)
+    }
+
+    fn disable_sampling(&self) {
+        for context in self.stalls.contexts.all() {
+            // SAFETY: the context is live, and no session is left in it.
+            self.calls.within(context, || unsafe { self.stalls.sampling.disable(context.handle) }).ok();
         }
     }
 
-    fn resume_tracing(&mut self) {
-        if !std::mem::take(&mut self.is_tracing_paused) {
+    fn enable_sampling(&self) {
+        if std::env::var_os("S19_UNARMED").is_some() {
             return;
         }
-        let stopped = lock(&self.tracer.stopped);
-        if *stopped || self.tracer.cupti.trace_work(true) {
-            CUDA.write(INLINE, TracingResumed { time: clock::now() });
+        for context in self.stalls.contexts.all().into_iter().filter(|_| !self.is_over()) {
+            // SAFETY: the context is live. A refusal comes again at its next turn, and is told of then.
+            self.calls.within(context, || unsafe { self.stalls.sampling.enable(context.handle) }).ok();
         }
     }
+
+    /// No session is left.
+    fn resume_tracing(&mut self) {
+        let stopped = lock(&self.tracer.stopped);
+        if *stopped || !std::mem::take(&mut self.is_tracing_paused) {
+            return;
+        }
+        self.disable_sampling();
+        let has_resumed = self.tracer.cupti.trace_work(true);
+        self.enable_sampling();
+        if has_resumed { CUDA.write(INLINE, TracingResumed { time: clock::now() }) } else { records::tracing_lost() }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Unquiet {
+    Capturing,
+    Busy,
 }
