@@ -12,6 +12,7 @@ mod ranks;
 mod real;
 mod recording;
 mod remembering;
+mod stalls;
 mod tables;
 #[path = "../e2e/training.rs"]
 mod training;

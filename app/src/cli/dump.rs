@@ -32,6 +32,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         trace.stacks().try_for_each(|stack| line(&stack_json(stack), out))?;
         trace.track_ids().try_for_each(|id| host_samples(&trace, id, out))?;
         trace.unrecorded().try_for_each(|stretch| line(&unrecorded_json(&trace, stretch), out))?;
+        stall_samples(&trace, out)?;
         trace.counter_ids().try_for_each(|id| samples(&trace, id, out))
     })?;
     Ok(ExitCode::SUCCESS)
@@ -92,6 +93,21 @@ fn host_samples(trace: &Trace, id: TrackId, out: &mut dyn Write) -> io::Result<(
         });
         line(&event, out)
     })
+}
+
+fn stall_samples(trace: &Trace, out: &mut dyn Write) -> io::Result<()> {
+    for (id, turn) in trace.stall_turns() {
+        for sample in trace.address_samples(id) {
+            let address = trace.code_address(sample.address);
+            let event = json!({
+                "type": "stall_sample", "start_ns": turn.range.start, "dur_ns": turn.range.duration(), "device": turn.device,
+                "kernel": address.kernel, "offset": address.offset, "file": address.line.map(|_| address.file),
+                "line": address.line, "reason": trace.text(sample.reason), "count": sample.count,
+            });
+            line(&event, out)?;
+        }
+    }
+    Ok(())
 }
 
 fn unrecorded_json(trace: &Trace, Unrecorded { range, process, .. }: Unrecorded) -> Value {

@@ -144,10 +144,8 @@ impl Stalls {
         match event {
             resource::CONTEXT_CREATED if !self.is_over.load(SeqCst) => {
                 self.helpers.call_once(|| self.sampling.load_helpers());
-                if std::env::var_os("S19_UNARMED").is_none() {
-                    // SAFETY: the context has just been made. A refusal comes again at its first turn, and is told of then.
-                    unsafe { self.sampling.enable(data.context) }.ok();
-                }
+                // SAFETY: the context has just been made. A refusal comes again at its first turn, and is told of then.
+                unsafe { self.sampling.enable(data.context) }.ok();
                 self.contexts.add(data.context);
             }
             resource::CONTEXT_ENDING => {

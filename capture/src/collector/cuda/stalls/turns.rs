@@ -260,9 +260,6 @@ impl Turns {
     }
 
     fn enable_sampling(&self) {
-        if std::env::var_os("S19_UNARMED").is_some() {
-            return;
-        }
         for context in self.stalls.contexts.all().into_iter().filter(|_| !self.is_over()) {
             // SAFETY: the context is live. A refusal comes again at its next turn, and is told of then.
             self.calls.within(context, || unsafe { self.stalls.sampling.enable(context.handle) }).ok();
