@@ -51,7 +51,10 @@ fn intels_and_amds_counters_appear_in_the_same_place() {
         json!([kernel["stalls"], kernel["stall_groups"]])
     };
     let amd = [("SQ_WAVE_CYCLES", 800.0), ("SQ_WAIT_ANY", 600.0), ("SQ_WAIT_INST_ANY", 200.0)];
-    assert_eq!(stalls("gfx90a", &amd), json!([{ "any_result": 75.0, "wait_inst": 25.0 }, { "other": 75.0, "scheduler": 25.0 }]));
+    assert_eq!(
+        stalls("gfx90a", &amd),
+        json!([{ "any_result": 75.0, "wait_inst": 25.0 }, { "other": 75.0, "scheduler": 25.0 }])
+    );
     // These overlap, so they have no sums.
     let intel = [("XVE_STALL_SBID", 70.0), ("XVE_STALL_ALUWR", 50.0)];
     assert_eq!(stalls("Skylake", &intel), json!([{ "sbid": 70.0, "aluwr": 50.0 }, {}]));
@@ -84,7 +87,10 @@ fn findings_tables_and_the_dump_tell_of_stalls() {
     assert!(table.contains("waits for") && table.contains("was not recorded"), "{table}");
 
     let events = here.dump(&[&run]);
-    let of_triad = events.having("type", "stall_sample").into_iter().filter(|sample| sample["kernel"].as_str().unwrap().starts_with("triad"));
+    let of_triad = events
+        .having("type", "stall_sample")
+        .into_iter()
+        .filter(|sample| sample["kernel"].as_str().unwrap().starts_with("triad"));
     let count: u64 = of_triad.map(|sample| sample["count"].as_u64().unwrap()).sum();
     assert_eq!(row(&here.json(&["report", &run]), "triad")["stall_samples"], count);
 }
@@ -95,6 +101,10 @@ fn tasks_that_a_turn_touches_do_not_change_a_comparison() {
     let comparison = here.json(&["compare", &recording("known_work"), &recording("known_work_stalls"), "--by", "task"]);
     for name in ["round", "memory", "compute"] {
         let task = row(&comparison, name);
-        assert!(task["change"].as_f64().unwrap().abs() < 0.02 && task["launches_change"].as_f64().unwrap().abs() < 0.05, "{}", task["sentence"]);
+        assert!(
+            task["change"].as_f64().unwrap().abs() < 0.02 && task["launches_change"].as_f64().unwrap().abs() < 0.05,
+            "{}",
+            task["sentence"]
+        );
     }
 }

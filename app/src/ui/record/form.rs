@@ -42,6 +42,7 @@ pub struct Form {
     uses_rocprof: bool,
     omits_stacks: bool,
     takes_shapes: bool,
+    samples_stalls: bool,
     pub sampling: Sampling,
     counters: BTreeSet<String>,
 }
@@ -89,6 +90,7 @@ impl Form {
         command.args(self.uses_rocprof.then_some("--rocprof"));
         command.args(self.omits_stacks.then_some("--stacks=none"));
         command.args(self.takes_shapes.then_some("--shapes"));
+        command.args(self.samples_stalls.then_some("--stalls"));
         match self.sampling {
             Sampling::Usual => {}
             Sampling::None => _ = command.arg("--counters=none"),
@@ -137,6 +139,9 @@ impl Form {
                 self.omits_stacks = !takes_stacks;
                 ui.checkbox(&mut self.takes_shapes, "PyTorch's input shapes")
                     .on_hover_text("This slows the program down");
+                ui.checkbox(&mut self.samples_stalls, "Stalls").on_hover_text(
+                    "Why CUDA kernels wait, and on which line. GPU work is not recorded for short turns",
+                );
             });
             ui.end_row();
             ui.label("GPU counters");
