@@ -1,5 +1,6 @@
 //! Turns of stall sampling, against the simulated CUPTI. It aborts the program if a switch comes at a bad moment.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
@@ -195,9 +196,20 @@ fn contexts_of_one_gpu_take_it_in_turns_and_two_gpus_are_sampled_at_once() {
         assert_eq!(sampled_kernels(&machine), ["left(float*)", "right(float*)"]);
         assert_eq!(machine.warnings(), json!({}));
         let devices =
-            std::collections::BTreeSet::from_iter(trace(&machine).stall_turns().map(|(_, turn)| turn.device.unwrap()));
+            BTreeSet::from_iter(trace(&machine).stall_turns().map(|(_, turn)| turn.device.unwrap()));
         assert_eq!(devices.len(), gpus);
     }
+}
+
+#[test]
+fn each_process_takes_the_turns_and_has_holes_of_its_own() {
+    let machine = machine("");
+    let both = "for _ in 1 2; do \"$LD_LIBRARY_PATH/stall_trials\" 'two turns' & done; wait";
+    machine.record_program(&[&QUICK[..], &["--period", "100ms"]].concat(), "/bin/sh", &["-c", both]).ok();
+    let trace = trace(&machine);
+    assert_eq!(BTreeSet::from_iter(trace.unrecorded().map(|hole| hole.process.unwrap())).len(), 2);
+    assert!(trace.stall_turns().count() >= 4);
+    assert_eq!(kernel(&machine, "left")["hottest_line"], "stalls.cu:6");
 }
 
 #[test]

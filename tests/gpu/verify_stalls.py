@@ -37,7 +37,10 @@ def query(*arguments: str) -> Any:
 
 def record(name: str, flags: list[str], command: list[str]) -> str:
     done = subprocess.run(
-        [KERNSCOPE, "record", "-o", f"{name}.kscope", *flags, "--", *command], capture_output=True, text=True, check=False
+        [KERNSCOPE, "record", "-o", f"{name}.kscope", *flags, "--", *command],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     notes = [line for line in done.stderr.splitlines() if not line.startswith(("kernscope:", "  "))]
     print(f"{name}: status {done.returncode}", *done.stdout.splitlines(), *notes, sep="\n  ", flush=True)
