@@ -79,3 +79,17 @@ fn measured_values_join_the_columns_that_are_there_and_the_view_stays() {
     window.click("Go to the first one");
     assert!(window.texts().windows(2).any(|pair| pair[0].starts_with("measured ") && pair[1] == "core.instructions"));
 }
+
+/// DejaVu has Arabic, and no font has a character that Unicode has not assigned.
+#[test]
+fn a_name_that_no_font_can_draw_is_warned_of() {
+    let folder = tempfile::tempdir().unwrap();
+    let is_warned_of = |name: &str| {
+        let path = folder.path().join("run.json");
+        let events = serde_json::json!([{"ph": "X", "name": name, "pid": 1, "tid": 1, "ts": 0, "dur": 5}]);
+        std::fs::write(&path, events.to_string()).unwrap();
+        Window::open(&[path]).session().warnings().iter().any(|warning| warning.code == "font_missing")
+    };
+    assert!(!is_warned_of("نواة"));
+    assert!(is_warned_of("k\u{50000}"));
+}

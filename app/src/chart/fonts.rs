@@ -4,9 +4,12 @@ use std::sync::{Arc, LazyLock};
 
 use fontdb::Database;
 use itertools::Itertools;
+use kernscope_formats::Warning;
 use ttf_parser::Face;
 
 use super::FONT;
+
+const NAMED_CHARACTERS: usize = 6;
 
 pub(super) static FACE: LazyLock<Option<Face>> = LazyLock::new(|| Face::parse(FONT, 0).ok());
 
@@ -36,8 +39,15 @@ pub(super) fn for_text(text: &str) -> Arc<Database> {
     if beyond_built_in(text).next().is_some() { WITH_THE_SYSTEMS.clone() } else { BUILT_IN.clone() }
 }
 
-/// The characters of `text` that no font on this machine has.
-pub(super) fn lacking(text: &str) -> Vec<char> {
+/// Names the characters of `text` that no font on this machine has, if there are any.
+pub fn font_warning(text: &str) -> Option<Warning> {
+    let lacking = lacking(text);
+    let examples = lacking.iter().take(NAMED_CHARACTERS).map(|&char| format!("U+{:04X}", u32::from(char))).join(", ");
+    let message = format!("no font here has characters such as {examples}, so they are drawn as boxes: install one");
+    (!lacking.is_empty()).then(|| Warning::new("font_missing", lacking.len() as u64, message))
+}
+
+fn lacking(text: &str) -> Vec<char> {
     let mut lacking: Vec<char> = beyond_built_in(text).collect();
     let fonts = for_text(text);
     for font in fonts.faces() {

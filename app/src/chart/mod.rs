@@ -20,6 +20,7 @@ pub use self::bars::{comparison, ranking};
 pub use self::canvas::{Area, Chart, Style};
 pub use self::distribution::{histogram, roofline};
 pub use self::flame::flame;
+pub use self::fonts::font_warning;
 pub use self::html::html_report;
 pub use self::render::{FileFormat, pixels, save, write_whole};
 pub use self::stalls::stalls;

@@ -11,7 +11,6 @@ use super::{Chart, fonts};
 
 /// Pixels of a PNG for each point, so that it stays sharp in print.
 const PNG_SCALE: f32 = 2.0;
-const NAMED_CHARACTERS: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileFormat {
@@ -66,11 +65,7 @@ pub fn save(chart: &Chart, path: &Path) -> Result<Option<Warning>> {
         FileFormat::Png => write_whole(path, &pixels(chart, PNG_SCALE)?.encode_png()?)?,
         FileFormat::Pdf => write_whole(path, &pdf(&parse(&svg)?)?)?,
     }
-    let lacking = fonts::lacking(&svg);
-    let examples: String = lacking.iter().take(NAMED_CHARACTERS).collect();
-    let message =
-        format!("no font here has characters such as {examples}, so they are boxes: install one, or write SVG");
-    Ok((!lacking.is_empty()).then(|| Warning::new("font_missing", lacking.len() as u64, message)))
+    Ok(fonts::font_warning(&svg))
 }
 
 /// A failure leaves an existing file as it was.

@@ -178,12 +178,13 @@ impl Session {
         self.results.report.get().or(self.results.totals.get())
     }
 
-    /// The active run's own, its report's and its steps'.
+    /// The active run's own, its report's, its steps' and that of its names.
     pub fn warnings(&self) -> Vec<Warning> {
         let side = self.side();
         let own =
             self.report().map_or_else(|| side.run.trace.warnings().to_vec(), |own| report::warnings(&side.run, own));
-        own.into_iter().chain(side.summary.get().and_then(|summary| steps::loss(&side.run, summary))).collect()
+        let of_steps = side.summary.get().and_then(|summary| steps::loss(&side.run, summary));
+        own.into_iter().chain(of_steps).chain(side.font_warning.clone()).collect()
     }
 
     /// Of what the tables cover.

@@ -4,20 +4,20 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use kernscope_formats::{GroupId, Nanos, Progress, Span, TimeRange, TrackId};
+use kernscope_formats::{GroupId, Nanos, Progress, Span, TimeRange, TrackId, Warning};
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Run;
 use crate::analysis::report::By;
 use crate::analysis::search::Matches;
 use crate::analysis::summary::Summary;
-use crate::chart::hues;
 use crate::chart::theme::{Rgb, Theme};
+use crate::chart::{font_warning, hues};
 use crate::ui::job::Cached;
 use crate::ui::source::Source;
 use crate::ui::watch::Watch;
 use crate::view::layout::{Content, Layout, Outline, Rows, TimelineRow};
-use crate::view::names::Naming;
+use crate::view::names::{Naming, printable};
 
 pub const LANE: f32 = 20.0;
 const PLOT: f32 = 42.0;
@@ -91,6 +91,8 @@ pub struct Side {
     pub code: Cached<(), ()>,
     pub matches: Cached<String, Arc<Matches>>,
     pub watch: Watch,
+    /// Set if some of its names cannot be drawn.
+    pub font_warning: Option<Warning>,
     /// For each part: each row's top, and then the last one's bottom.
     edges: [Vec<f32>; 3],
     /// The height that the rows were last fitted to, and what that added to each main one.
@@ -102,6 +104,12 @@ pub struct Side {
     last_found: Cell<Option<(Content, Option<Place>)>>,
     /// In the light theme and in the dark, by group.
     colours: RefCell<[Vec<Option<Rgb>>; 2]>,
+}
+
+fn names_beyond_ascii(run: &Run) -> String {
+    let of_tracks = run.trace.tracks().iter().map(|track| track.name.as_str());
+    let names = run.trace.groups().map(|group| group.name).chain(of_tracks);
+    names.filter(|name| !name.is_ascii()).map(printable).collect()
 }
 
 impl Side {
@@ -124,6 +132,7 @@ impl Side {
             kinds: run.trace.groups().map(|group| By::of(group.kind)).collect(),
             layout: Layout::new(&run),
             watch: Watch::new(&run.trace),
+            font_warning: font_warning(&names_beyond_ascii(&run)),
             rows: Rows::default(),
             bookmarks: Vec::new(),
             is_base: false,
