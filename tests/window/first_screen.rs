@@ -90,6 +90,13 @@ fn the_line_behind_the_top_kernel_is_one_click_away() {
 }
 
 #[test]
+fn a_kernel_of_a_run_without_stacks_says_why_it_has_no_line() {
+    let mut window = Window::on_kernels(&[recording("known_work")]);
+    window.press(Key::J);
+    window.shows(&["LAUNCHED FROM", "has no stacks"]);
+}
+
+#[test]
 fn the_cause_of_the_longest_steady_gap_is_one_key_away() {
     let mut window = careless();
     window.press(Key::G);

@@ -1,6 +1,7 @@
 //! The tables' columns: those that each kind of row has, and the user's choice among them.
 
 use eframe::egui::{Key, Role, vec2};
+use egui_kittest::kittest::Queryable;
 use kernscope::ui::Store;
 
 use crate::driver::{Window, corpus, fixture, recording};
@@ -22,6 +23,14 @@ fn columns_are_chosen_ordered_and_kept() {
     window.shows(&["|kernel|total|launches|share|median|", "triad|13.97 ms|19|29.7 %|"]);
     drop(window);
     open("train_step").shows(&["|kernel|total|launches|share|median|"]);
+}
+
+#[test]
+fn the_scope_stays_in_view_in_a_narrow_window() {
+    let mut window = Window::with(&[recording("train_step")], Store::default(), vec2(1000.0, 720.0), 1.0);
+    window.click("Kernels");
+    let [tab, page, columns] = ["Kernels", "by queue", "Columns"].map(|label| window.0.get_by_label(label).rect());
+    assert!(page.top() >= tab.bottom() && page.right() + 150.0 < columns.left());
 }
 
 #[test]

@@ -27,10 +27,13 @@ pub(super) fn of_name(name: &str, kind: Kind) -> usize {
     of_hash(hash(name, kind))
 }
 
-/// The first call works out all of a run's.
+/// By each group's index.
+pub(super) fn of_groups(run: &Run) -> &[u8] {
+    run.hues().get_or_init(|| by_group(&run.trace, &reserved(&run.trace)))
+}
+
 pub(super) fn of_group(run: &Run, id: GroupId) -> usize {
-    let hues = run.hues().get_or_init(|| by_group(&run.trace, &reserved(&run.trace)));
-    hues.get(id.index()).map_or(0, |&hue| hue.into())
+    of_groups(run).get(id.index()).map_or(0, |&hue| hue.into())
 }
 
 fn by_group(trace: &Trace, reserved: &HashMap<u64, usize>) -> Vec<u8> {
@@ -63,9 +66,11 @@ fn leading_kernels(trace: &Trace) -> Vec<(u64, GroupId)> {
         let last = spans.len() - 1;
         spans.get(last - (last / 4).min(LAST_LAUNCHES)).range().hull(spans.get(last).range())
     });
-    let last_launches = queues().flat_map(|lane| lane.spans.overlapping(late).take(LAST_LAUNCHES));
-    let in_last_launches = last_launches.map(|span| (span.group(), span.range().duration()));
-    let in_last_launches = in_last_launches.into_grouping_map().reduce(|sum, _, nanos| sum.saturating_add(nanos));
+    let mut in_last_launches = HashMap::<GroupId, Nanos>::default();
+    for span in queues().flat_map(|lane| lane.spans.overlapping(late).take(LAST_LAUNCHES)) {
+        let sum = in_last_launches.entry(span.group()).or_default();
+        *sum = sum.saturating_add(span.range().duration());
+    }
     let in_all = trace.groups().map(|group| (group.id, group.total));
     let groups = ranked(trace, in_last_launches).interleave(ranked(trace, in_all));
     groups.map(|id| (hash(trace.group(id).name, Kind::Kernel), id)).unique_by(|&(hash, _)| hash).take(COUNT).collect()

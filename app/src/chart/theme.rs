@@ -167,6 +167,16 @@ impl Theme {
         self.shade(hues::of_group(run, id), run.trace.group_kind(id))
     }
 
+    /// The same for all of a run's groups, by index.
+    pub fn groups(&self, run: &Run) -> Vec<Rgb> {
+        let ids = (0..).map(GroupId);
+        hues::of_groups(run)
+            .iter()
+            .zip(ids)
+            .map(|(&hue, id)| self.shade(hue.into(), run.trace.group_kind(id)))
+            .collect()
+    }
+
     fn shade(&self, hue: usize, kind: Kind) -> Rgb {
         let colour = IDENTITIES[hue];
         match kind {

@@ -12,6 +12,8 @@ use crate::analysis::Estimate;
 
 /// The widest name in a terminal table.
 const NAME_WIDTH: usize = 64;
+/// An estimate under this, whose interval reaches zero, is shown as zero.
+const RESIDUE: f64 = 1e-4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -67,7 +69,9 @@ impl Cell {
             Self::Change(change) => change.map(units::change),
             Self::Amount(amount, unit) => amount.map(|amount| units::value(amount, unit)),
             Self::Value(estimate, unit) => estimate.value.map(|value| {
-                let value = units::value(value, &printable(unit));
+                // What a fit leaves of a count that is none would read as "2.53e-6".
+                let is_residue = value.abs() < RESIDUE && estimate.interval().is_some_and(|(low, _)| low <= 0.0);
+                let value = units::value(if is_residue { 0.0 } else { value }, &printable(unit));
                 // A bound claims no more than an estimate can give.
                 let before = if estimate.is_estimated() && !value.starts_with('<') { "~" } else { "" };
                 let after = if estimate.is_partial() { "*" } else { "" };
@@ -249,6 +253,15 @@ mod tests {
         let mut out = Vec::new();
         Table { headings, rows: rows.into() }.write(format, &mut out).unwrap();
         String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn a_tiny_estimate_is_zero_only_if_it_may_be() {
+        let shown = |low| {
+            let estimate = Estimate { value: Some(2.53e-6), low: Some(low), high: Some(9.0), ..Estimate::default() };
+            Cell::Value(estimate, "J".into()).shown().trim_start_matches('~').to_owned()
+        };
+        assert_eq!([0.0, 1e-6].map(shown), ["0 J", "2.53e-6 J"]);
     }
 
     #[test]

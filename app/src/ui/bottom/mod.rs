@@ -4,6 +4,7 @@ mod bookmarks;
 mod code;
 mod columns;
 mod findings;
+mod header;
 mod metric_editor;
 mod metric_list;
 mod remarks;
@@ -17,11 +18,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use eframe::egui::containers::menu::{MenuButton, MenuConfig};
-use eframe::egui::{self, Align, Layout, PopupCloseBehavior, ScrollArea, TextEdit};
+use eframe::egui::{self, PopupCloseBehavior, ScrollArea, TextEdit};
 use kernscope_formats::{Nanos, TimeRange};
 
 use self::code::CodeTab;
 pub use self::columns::ColumnChoice;
+use self::header::Header;
 use self::metric_editor::MetricEditor;
 use self::remarks::Remarks;
 use self::sheet::Sheet;
@@ -34,14 +36,10 @@ use super::session::{Session, Tab};
 use super::settings::Settings;
 use super::source::Source;
 use super::style::{self, faint};
-use crate::analysis::compare::Unit;
 use crate::analysis::metrics::Library;
 use crate::analysis::roofline::Roofline;
 use crate::view::table::Heading;
 use crate::view::units::counted;
-
-/// What the filter and the buttons beside it need.
-const TOOLS_WIDTH: f32 = 316.0;
 
 /// Everything that a sheet is made from.
 #[derive(PartialEq)]
@@ -83,29 +81,11 @@ pub struct Bottom {
     headings: Vec<Heading>,
     /// Set while the last sheet stands in for one that is being worked out.
     is_stale: bool,
+    header: Header,
     code: CodeTab,
     tasks: TaskTab,
     editor: MetricEditor,
     remarks: Remarks,
-}
-
-fn scope(session: &Session) -> String {
-    let lists_all_steps = || {
-        session
-            .summary_with_steps()
-            .zip(session.side().summary.get())
-            .is_some_and(|(shown, whole)| Arc::ptr_eq(shown, whole))
-    };
-    let compares_steps = || session.results.comparison.get().is_some_and(|comparison| comparison.unit != Unit::Run);
-    match session.tab {
-        Tab::Changes if compares_steps() => "for one steady step".into(),
-        Tab::Changes => "for the whole run".into(),
-        Tab::Findings if session.selected_range().is_none() => {
-            if session.side().steady().is_some() { "for the steady state" } else { "for the whole run" }.into()
-        }
-        Tab::Steps if lists_all_steps() => "for the whole run".into(),
-        _ => session.scope_words(),
-    }
 }
 
 impl Bottom {
@@ -138,7 +118,7 @@ impl Bottom {
         let choices = &mut settings.columns;
         ui.take_available_space();
         ui.add_space(3.0);
-        ui.horizontal(|ui| self.header(ui, session, export, choices));
+        self.header(ui, session, export, choices);
         let has_page = !session.tab.is_code() || code::controls(ui, session, export);
         session.update(ui);
         self.update_sheet(ui, session, choices.get(session.tab.table_name()).unwrap_or(&ColumnChoice::default()));
@@ -176,48 +156,18 @@ impl Bottom {
             session.tab,
             Tab::Findings | Tab::Metrics | Tab::Bookmarks | Tab::Roofline | Tab::Code(_) | Tab::TaskTree
         );
-        let room = ui.available_width() - if has_table { TOOLS_WIDTH } else { 0.0 };
-        let bar = ScrollArea::horizontal()
-            .max_width(room)
-            .scroll_bar_visibility(egui::scroll_area::ScrollBarVisibility::AlwaysHidden);
-        bar.auto_shrink([false, true]).show(ui, |ui| {
-            ui.spacing_mut().item_spacing.x = 2.0;
-            let is_new = self.made_from.as_ref().is_some_and(|made| made.tab != session.tab);
-            for tab in session.tabs() {
-                let button = ui.selectable_value(&mut session.tab, tab, tab.name());
-                if is_new && tab == session.tab {
-                    button.scroll_to_me(None);
-                }
-            }
-            ui.add(egui::Separator::default().spacing(14.0));
-            if session.sides.len() > 1 && session.tab != Tab::Changes {
-                for (side, name) in ["Base", "New"].into_iter().enumerate() {
-                    if ui.selectable_label(session.active == side, name).clicked() {
-                        session.activate(side);
-                    }
-                }
-            }
-            for &(page, name) in session.tab.pages() {
-                ui.selectable_value(&mut session.tab, page, faint(ui, name));
-            }
-            ui.spacing_mut().item_spacing.x = 12.0;
-            ui.label(faint(ui, scope(session)));
-            if session.selected_range().is_some() && style::sign_button(ui, "×", "Clear the selection").clicked() {
-                session.clear_selection();
-            }
-            if matches!(session.tab, Tab::Rows(_)) {
-                session.results.report.show(ui);
-            }
-        });
-        if has_table {
-            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                self.tools(ui, export);
-                let menu = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
-                MenuButton::new("Columns").config(menu).ui(ui, |ui| {
-                    choices.entry(session.tab.table_name().into()).or_default().edit(ui, &self.headings);
-                });
+        let is_new_tab = self.made_from.as_ref().is_some_and(|made| made.tab != session.tab);
+        let table_name = session.tab.table_name();
+        let mut header = self.header;
+        let tools = |ui: &mut egui::Ui| {
+            self.tools(ui, export);
+            let menu = MenuConfig::new().close_behavior(PopupCloseBehavior::CloseOnClickOutside);
+            MenuButton::new("Columns").config(menu).ui(ui, |ui| {
+                choices.entry(table_name.into()).or_default().edit(ui, &self.headings);
             });
-        }
+        };
+        header.show(ui, session, is_new_tab, has_table.then_some(tools));
+        self.header = header;
     }
 
     fn tools(&mut self, ui: &mut egui::Ui, export: &mut Export) {

@@ -1,7 +1,7 @@
 //! The page of a chosen part of the program, and the places that a kernel is launched from.
 
 use eframe::egui::{self, Label, RichText};
-use kernscope_formats::Nanos;
+use kernscope_formats::{GroupId, Nanos};
 
 use super::parts::{figure, timed_line, values};
 use super::summary::Per;
@@ -13,7 +13,7 @@ use crate::ui::session::Session;
 use crate::ui::style::{self, TEXT, faint, section};
 use crate::view::names::{Naming, elide, printable};
 use crate::view::origins;
-use crate::view::stacks::{function, idle_sentence, title};
+use crate::view::stacks::{absence, function, idle_sentence, title};
 use crate::view::units::{count, counted};
 
 const TOP_ROWS: usize = 5;
@@ -111,10 +111,15 @@ fn top_work(ui: &mut egui::Ui, session: &Session, work: &PartWork) -> Option<Act
 }
 
 /// Of the name that was chosen in a table, whose work takes `whole`.
-pub(super) fn launch_sites(ui: &mut egui::Ui, session: &Session, whole: Nanos) -> Option<Action> {
-    let origins = session.side().run.known_origins()?;
-    let sites = session.results.sites.get().filter(|sites| !sites.is_empty())?;
+pub(super) fn launch_sites(ui: &mut egui::Ui, session: &Session, group: GroupId, whole: Nanos) -> Option<Action> {
+    let run = &session.side().run;
+    let origins = run.known_origins().filter(|_| run.trace.group_kind(group).is_gpu_work())?;
+    let sites = session.results.sites.get()?;
     section(ui, "Launched from");
+    if sites.is_empty() {
+        let cause = if origins.is_empty() { absence(run) } else { "None of these launches has a stack or an operator" };
+        ui.label(faint(ui, format!("{cause}.")).small());
+    }
     let clicked = sites.iter().take(TOP_ROWS).filter(|own| {
         let origin = origins.get(own.origin);
         place_lines(ui, own.nanos, share(own.nanos, whole), origin, origin.operator()).clicked()

@@ -108,7 +108,7 @@ impl Inspector {
         let mark_steps = ui.link("Let it mark the steps").clicked().then_some(Action::MarkSteps(group));
         let question = findings::what_if_faster(ui, session, group);
         row.stalls.iter().for_each(|stalls| stalls::show(ui, stalls));
-        let to_site = code::launch_sites(ui, session, row.timing.total);
+        let to_site = code::launch_sites(ui, session, group, row.timing.total);
         self.histogram(ui, session, group, None);
         values(ui, run, &row.values);
         missing_counters(ui, run);

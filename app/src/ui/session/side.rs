@@ -1,6 +1,6 @@
 //! One open run, with its rows.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -103,7 +103,11 @@ pub struct Side {
     /// Every frame asks for the cursor's row, among what may be a hundred thousand.
     last_found: Cell<Option<(Content, Option<Place>)>>,
     /// In the light theme and in the dark, by group.
-    colours: RefCell<[Vec<Option<Rgb>>; 2]>,
+    colours: [Vec<Rgb>; 2],
+}
+
+fn colours_of(run: &Run) -> [Vec<Rgb>; 2] {
+    [Theme::LIGHT, Theme::DARK].map(|theme| theme.groups(run))
 }
 
 fn names_beyond_ascii(run: &Run) -> String {
@@ -116,10 +120,9 @@ impl Side {
     /// It takes time in a run with many names, so it is called off the frame loop.
     pub fn new(run: Run, source: Source) -> Self {
         let outline = Arc::new(Outline::new(&run));
-        // The first short name works out all of them, and so does the first colour.
-        if let Some(group) = run.trace.groups().next() {
-            rayon::join(|| run.short_name(group.id), || Theme::DARK.group(&run, group.id));
-        }
+        // The first short name works out all of them.
+        let name_all = || run.trace.groups().next().map(|group| run.short_name(group.id));
+        let (_, colours) = rayon::join(name_all, || colours_of(&run));
         let is_live = source.is_growing(&run.trace);
         // Lanes that came later would move the others, at every refresh of a recording. Only a cancelled job fails.
         if is_live || run.trace.span_count() < SPANS_READ_ON_OPENING {
@@ -145,7 +148,7 @@ impl Side {
             stretch: 0.0,
             places: HashMap::default(),
             last_found: Cell::default(),
-            colours: RefCell::default(),
+            colours,
             outline,
             source,
             run,
@@ -308,16 +311,12 @@ impl Side {
     }
 
     pub fn colour(&self, id: GroupId, theme: &Theme) -> Rgb {
-        let colours = &mut self.colours.borrow_mut()[usize::from(theme.is_dark)];
-        if colours.len() <= id.index() {
-            colours.resize(id.index() + 1, None);
-        }
-        *colours[id.index()].get_or_insert_with(|| theme.group(&self.run, id))
+        self.colours[usize::from(theme.is_dark)].get(id.index()).copied().unwrap_or(theme.faint)
     }
 
     pub fn take_colours_of(&mut self, base: &Run) {
         self.run = hues::agreeing_with(&self.run, base);
-        self.colours.take();
+        self.colours = colours_of(&self.run);
     }
 
     /// A range of this run, on the axis.

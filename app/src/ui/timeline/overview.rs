@@ -75,9 +75,11 @@ pub fn show(ui: &mut egui::Ui, rect: Rect, session: &mut Session) {
 /// Divides the strip at the run's phases, and names those that have room.
 fn phases(ui: &egui::Ui, rect: Rect, scale: &Scale, side: &Side) {
     let theme = style::theme(ui);
-    for phase in side.steps().filter(|_| side.steady().is_some()).into_iter().flat_map(|steps| &steps.phases) {
-        let range = side.on_axis(phase.range);
-        let [left, right] = [range.start, range.end].map(|time| scale.x(time));
+    let Some(steps) = side.steps().filter(|_| side.steady().is_some()) else { return };
+    for (place, phase) in steps.phases.iter().enumerate() {
+        // With several GPUs, a phase may begin before the last has ended.
+        let end = steps.phases.get(place + 1).map_or(phase.range.end, |next| next.range.start.min(phase.range.end));
+        let [left, right] = [phase.range.start, end].map(|time| scale.x(time - side.origin));
         if right - left < 2.0 {
             continue;
         }

@@ -11,7 +11,7 @@ use crate::view::units::{self, counted, percent, time, value};
 fn about(count: f64, singular: &str, plural: &str) -> String {
     match count.round() {
         _ if count > 0.0 && count <= 0.5 => format!("1 {singular} every {:.0} steps", count.recip()),
-        whole if count < 10.0 && (count - whole).abs() > 0.1 => format!("{count:.1} {plural}"),
+        whole if count < 10.0 && (count - whole).abs() > 0.25 => format!("{count:.1} {plural}"),
         1.0 => format!("1 {singular}"),
         whole => format!("{} {plural}", units::count(whole as u64)),
     }
@@ -90,7 +90,7 @@ pub(super) fn sentence(run: &Run, evidence: &Evidence, replayed: &Replayed) -> S
 mod tests {
     #[test]
     fn a_rare_cause_is_counted_in_steps() {
-        let counts = [0.125, 0.7, 1.04, 2.5, 61.6].map(|count| super::about(count, "wait", "waits"));
+        let counts = [0.125, 0.7, 1.11, 2.5, 61.6].map(|count| super::about(count, "wait", "waits"));
         assert_eq!(counts, ["1 wait every 8 steps", "0.7 waits", "1 wait", "2.5 waits", "62 waits"]);
     }
 }
