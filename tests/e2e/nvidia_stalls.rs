@@ -195,8 +195,7 @@ fn contexts_of_one_gpu_take_it_in_turns_and_two_gpus_are_sampled_at_once() {
         let machine = recorded(fault, &QUICK, &["contexts"]);
         assert_eq!(sampled_kernels(&machine), ["left(float*)", "right(float*)"]);
         assert_eq!(machine.warnings(), json!({}));
-        let devices =
-            BTreeSet::from_iter(trace(&machine).stall_turns().map(|(_, turn)| turn.device.unwrap()));
+        let devices = BTreeSet::from_iter(trace(&machine).stall_turns().map(|(_, turn)| turn.device.unwrap()));
         assert_eq!(devices.len(), gpus);
     }
 }
