@@ -1,5 +1,7 @@
 //! Why a kernel stalls, in the inspector.
 
+use eframe::egui::Key;
+
 use crate::driver::*;
 
 #[test]
@@ -8,11 +10,12 @@ fn the_start_screens_example_shows_reasons_and_source_lines() {
     window.click("Why kernels stall");
     window.click("Kernels");
     window.click("triad");
-    let texts = window.texts().join("\n");
-    for expected in
-        ["most of all at known_work.cu:24", "waiting for memory", "long_scoreboard", "out[i] = make_float4("]
-    {
-        assert!(texts.contains(expected), "{expected} is not in:\n{texts}");
-    }
-    window.0.render().unwrap().save("/tmp/s19/w.png").unwrap();
+    // Only the lines in view are laid out.
+    window.press(Key::U);
+    window.shows(&[
+        "most of all at known_work.cu:24",
+        "waiting for memory",
+        "long_scoreboard",
+        "out[i] = make_float4(",
+    ]);
 }

@@ -87,7 +87,7 @@ fn width_of(heading: &Heading) -> f32 {
         "inside" | "mostly" => 210.0,
         "memory" => 160.0,
         "moved_bytes_per_second" => 86.0,
-        "line" => 140.0,
+        "line" | "waits_for" => 140.0,
         "cause" | "function" | "host" => 116.0,
         _ => (heading.title.chars().count() as f32 * 6.5 + 18.0).max(74.0),
     }

@@ -8,7 +8,7 @@ use crate::chart::theme::Rgb;
 use crate::ui::session::{Session, Side};
 use crate::ui::style::{self, CHARACTER, SMALL};
 use crate::view::Word;
-use crate::view::bands::LanePicture;
+use crate::view::bands::{LanePicture, unrecorded_pixels};
 use crate::view::units::time;
 
 pub fn show(ui: &mut egui::Ui, rect: Rect, session: &mut Session) {
@@ -35,6 +35,10 @@ pub fn show(ui: &mut egui::Ui, rect: Rect, session: &mut Session) {
         let top = rect.bottom() - part * (rect.height() - 3.0);
         mesh.add_colored_rect(Rect::from_min_max(pos2(left, top), pos2(right, rect.bottom())), colour.into());
     };
+    let holes = side.outline.holes_of_run().into_iter();
+    for pixels in holes.flat_map(|holes| unrecorded_pixels(holes, scale.of_run(side.origin).axis)) {
+        bar(rect.left() + pixels.start as f32, rect.left() + pixels.end as f32, 1.0, theme.unrecorded());
+    }
     for (x, band) in (0..).map(|pixel| rect.left() + pixel as f32).zip(&busy.bands) {
         band.iter().for_each(|band| bar(x, x + 1.0, band.busy.clamp(0.1, 1.0), colour));
     }

@@ -140,11 +140,15 @@ impl Outline {
         Ok(())
     }
 
+    pub fn holes_of_run(&self) -> Option<&Holes> {
+        self.holes.get(&None)
+    }
+
     /// When the work that a row shows was not recorded. `None` for a row that shows no GPU's work.
     pub fn holes(&self, trace: &Trace, content: Content) -> Option<&Holes> {
         let of_gpu = |track| trace.ancestors(track).find_map(|id| self.holes.get(&Some(id)));
         match content {
-            Content::Kernel(_) => self.holes.get(&None),
+            Content::Kernel(_) => self.holes_of_run(),
             Content::Lane(track, _) | Content::Code(CodeLane::Work(track, _)) => of_gpu(track),
             Content::Digest(track) => self.digest(Some(track)).find_map(of_gpu),
             Content::Asides(asides) if asides.hold_work => of_gpu(asides.parent?),
