@@ -86,3 +86,21 @@ fn the_users_file_is_read_as_editors_save_it() {
     here.write("kernscope/metrics.toml", "[[metric]]\nname = 'x'\nformla = '1'\n");
     report(&here, &[]).fails(1, &["metrics.toml", "line 3", "formla"]);
 }
+
+#[test]
+fn launches_without_durations_keep_their_values_and_give_no_rates() {
+    let here = Scratch::new();
+    let mut table = String::from("ID,Kernel Name,Section Name,Metric Name,Metric Unit,Metric Value\n");
+    for (id, (bytes, percent)) in [(100, 10), (200, 20), (600, 90)].into_iter().enumerate() {
+        table += &format!("{id},k,s,dram__bytes_read.sum,byte,{bytes}\n");
+        table += &format!("{id},k,s,lts__t_sector_hit_rate.pct,%,{percent}\n");
+    }
+    here.write("ncu.csv", table);
+    let report = here.json(&["report", "ncu.csv"]);
+    for metrics in [&row(&report, "k")["metrics"], &report["overall"]] {
+        assert_eq!(metrics["memory.read_bytes"]["value"], 900.0, "{metrics}");
+        assert_eq!(metrics["lts__t_sector_hit_rate.pct"]["value"], 40.0);
+        assert!(metrics["memory.read_bytes"]["coverage"].is_null());
+        assert!(metrics["memory.read_bandwidth"].get("value").unwrap().is_null());
+    }
+}

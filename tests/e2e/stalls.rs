@@ -43,7 +43,7 @@ fn some_of_nsight_computes_reasons_are_not_taken_for_all() {
 fn intels_and_amds_counters_appear_in_the_same_place() {
     let here = Scratch::new();
     let stalls = |gpu: &str, counters: &[(&str, f64)]| {
-        here.write("kernels.csv", "name,start_ns,end_ns\nk,0,1000\n");
+        here.write("kernels.csv", "name,start_ns,end_ns,stream\nk,0,1000,7\n");
         let names = Vec::from_iter(counters.iter().map(|(name, _)| *name)).join(",");
         let values = Vec::from_iter(counters.iter().map(|(_, value)| value.to_string())).join(",");
         here.write("counters.csv", format!("start_ns,end_ns,{names}\n0,1000,{values}\n"));

@@ -49,6 +49,8 @@ struct Sum {
     /// How far the truth can lie from the integral.
     below: f64,
     above: f64,
+    /// Launches that have no duration. The integral is then the plain sum of their values.
+    untimed: u32,
     basis: Option<Basis>,
     is_from_fit: bool,
 }
@@ -62,6 +64,7 @@ impl Default for Sum {
             max: f64::NEG_INFINITY,
             below: 0.0,
             above: 0.0,
+            untimed: 0,
             basis: None,
             is_from_fit: false,
         }
@@ -77,9 +80,16 @@ impl Sum {
             max: self.max.max(other.max),
             below: self.below + other.below,
             above: self.above + other.above,
+            untimed: self.untimed.saturating_add(other.untimed),
             basis: self.basis.max(other.basis),
             is_from_fit: self.is_from_fit || other.is_from_fit,
         };
+    }
+
+    fn mean(&self) -> f64 {
+        let weight = self.covered + f64::from(self.untimed);
+        let mean = if weight > 0.0 { self.integral / weight } else { self.min.midpoint(self.max) };
+        mean.max(self.min).min(self.max)
     }
 }
 
@@ -131,6 +141,11 @@ impl Tally {
         self.measured.add(Sum { integral, covered, min: value, max: value, basis, ..Sum::default() });
     }
 
+    fn add_untimed(&mut self, value: f64) {
+        let basis = Some(Basis::Measured);
+        self.measured.add(Sum { integral: value, untimed: 1, min: value, max: value, basis, ..Sum::default() });
+    }
+
     pub fn add_share(&mut self, share: &Share) {
         self.sampled.add(Sum {
             integral: share.value,
@@ -154,7 +169,7 @@ impl Tally {
             basis: Some(basis),
             covered,
             is_from_fit: sum.is_from_fit,
-            coverage: (covered < duration).then(|| covered / duration),
+            coverage: (covered < duration && sum.untimed == 0).then(|| covered / duration),
             ..Estimate::default()
         };
         if additive {
@@ -166,8 +181,7 @@ impl Tally {
                 ..common
             };
         }
-        let mean = if sum.covered > 0.0 { sum.integral / sum.covered } else { sum.min.midpoint(sum.max) };
-        Estimate { value: Some(mean.max(sum.min).min(sum.max)), min: Some(sum.min), max: Some(sum.max), ..common }
+        Estimate { value: Some(sum.mean()), min: Some(sum.min), max: Some(sum.max), ..common }
     }
 }
 
@@ -286,14 +300,35 @@ impl<'a, W: Fn(CounterId) -> bool + Sync, F: Fn(Span<'a>, &mut Vec<Credit>) + Sy
     ) -> Result<()> {
         let pieces = pieces(series, self.range);
         progress.begin("Reading counters", pieces.len() as u64);
+        // Beside launches that have durations, the counts of the others would swell every rate.
+        let has_durations = self.run.trace.groups().any(|group| group.finished > 0);
         in_order(
             &pieces,
             progress,
-            |(spans, indexes)| self.piece(indexes.clone().map(|index| spans.get(index))),
-            |found| {
-                found.iter().for_each(|(&row, tally)| rows[row].merge(tally));
+            |(spans, indexes)| {
+                let spans = indexes.clone().map(|index| spans.get(index));
+                if has_durations { self.piece(spans) } else { self.untimed_piece(spans) }
             },
+            |found| found.iter().for_each(|(&row, tally)| rows[row].merge(tally)),
         )
+    }
+
+    /// Nsight Compute gives durations only when it is asked for them.
+    fn untimed_piece(&self, spans: impl Iterator<Item = Span<'a>>) -> HashMap<usize, RowTally> {
+        let run = self.run;
+        let mut found = HashMap::<usize, RowTally>::default();
+        let mut credits = Vec::new();
+        for span in spans.filter(|span| span.range().overlaps(self.range)) {
+            credits.clear();
+            (self.credit)(span, &mut credits);
+            for credit in &credits {
+                let row = found.entry(credit.row).or_insert_with(|| RowTally::new(run));
+                for (id, value) in span.values() {
+                    row.channels[run.quantities.channel_of(id)].add_untimed(value.to_f64());
+                }
+            }
+        }
+        found
     }
 
     fn piece(&self, spans: impl Iterator<Item = Span<'a>>) -> HashMap<usize, RowTally> {
