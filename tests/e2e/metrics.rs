@@ -93,6 +93,7 @@ fn launches_without_durations_keep_their_values_and_give_no_rates() {
     let mut table = String::from("ID,Kernel Name,Section Name,Metric Name,Metric Unit,Metric Value\n");
     for (id, (bytes, percent)) in [(100, 10), (200, 20), (600, 90)].into_iter().enumerate() {
         table += &format!("{id},k,s,dram__bytes_read.sum,byte,{bytes}\n");
+        table += &format!("{id},k,s,dram__bytes_write.sum,byte,{bytes}\n");
         table += &format!("{id},k,s,lts__t_sector_hit_rate.pct,%,{percent}\n");
     }
     here.write("ncu.csv", table);
@@ -101,6 +102,6 @@ fn launches_without_durations_keep_their_values_and_give_no_rates() {
         assert_eq!(metrics["memory.read_bytes"]["value"], 900.0, "{metrics}");
         assert_eq!(metrics["lts__t_sector_hit_rate.pct"]["value"], 40.0);
         assert!(metrics["memory.read_bytes"]["coverage"].is_null());
-        assert!(metrics["memory.read_bandwidth"].get("value").unwrap().is_null());
+        assert!(metrics["memory.bandwidth"].get("value").unwrap().is_null());
     }
 }

@@ -58,9 +58,15 @@ impl Sparse {
         self.starts.len() - 1
     }
 
+    /// The same with each column multiplied.
+    pub fn scaled(&self, scale: impl Fn(usize) -> f64) -> Self {
+        let entry = |&(column, value): &(u32, f32)| (column, value * scale(column as usize) as f32);
+        Self { starts: self.starts.clone(), entries: self.entries.iter().map(entry).collect() }
+    }
+
     /// By column.
     #[inline]
-    fn entries_of(&self, row: usize) -> &[(u32, f32)] {
+    pub fn entries_of(&self, row: usize) -> &[(u32, f32)] {
         &self.entries[self.starts[row]..self.starts[row + 1]]
     }
 
@@ -70,7 +76,7 @@ impl Sparse {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Gram {
     pub rows: Vec<Vec<(u32, f64)>>,
     pub diagonal: Vec<f64>,
@@ -85,11 +91,26 @@ struct Occurrence {
     first: u32,
 }
 
+/// What the descent works on: whichever is smaller.
+pub(super) enum Form {
+    /// With no weights.
+    Normal(Gram),
+    Columns(Sparse),
+}
+
+/// One window.
+pub(super) struct Block {
+    /// Its first sample, among the counter's and among those that are fitted.
+    pub first_sample: usize,
+    first_row: usize,
+    /// The nanoseconds of each column in each sample.
+    pub matrix: Sparse,
+}
+
 pub(super) struct Design {
-    /// For each window, its first sample and the nanoseconds of each column in each sample.
-    pub blocks: Vec<(usize, Sparse)>,
+    pub blocks: Vec<Block>,
     by_tile: Vec<Vec<Occurrence>>,
-    pub unweighted: Gram,
+    pub form: Form,
     /// Each column's nanoseconds in all.
     pub exposure: Vec<f64>,
     pub families: Vec<usize>,
@@ -99,13 +120,25 @@ pub(super) struct Design {
 
 impl Design {
     pub fn new(windows: &[Window<'_>], kinds: &Kinds) -> Self {
-        let columns = kinds.columns();
         let block = |window: &Window<'_>| (window.samples.start, Sparse::of_window(window, kinds));
-        let blocks: Vec<(usize, Sparse)> = windows.par_iter().map(block).collect();
+        let families = (0..kinds.columns()).map(|column| kinds.family_of_column(column)).collect();
+        Self::of_blocks(windows.par_iter().map(block).collect(), families)
+    }
+
+    /// Each matrix comes with its first sample.
+    fn of_blocks(matrices: Vec<(usize, Sparse)>, families: Vec<usize>) -> Self {
+        let columns = families.len();
+        let mut rows = 0;
+        let block = |(first_sample, matrix): (usize, Sparse)| {
+            let first_row = rows;
+            rows += matrix.rows();
+            Block { first_sample, first_row, matrix }
+        };
+        let blocks: Vec<Block> = matrices.into_iter().map(block).collect();
 
         let mut by_tile: Vec<Vec<Occurrence>> = vec![Vec::new(); columns.div_ceil(TILE)];
         let mut exposure = vec![0.0; columns];
-        for (block, (_, matrix)) in (0..).zip(&blocks) {
+        for (block, Block { matrix, .. }) in (0..).zip(&blocks) {
             for row in 0..matrix.rows() {
                 matrix.row(row).for_each(|(column, nanos)| exposure[column] += nanos);
                 let tiles = matrix.row(row).map(|(column, _)| column / TILE);
@@ -114,15 +147,36 @@ impl Design {
                 }
             }
         }
-        let families: Vec<usize> = (0..columns).map(|column| kinds.family_of_column(column)).collect();
-        let mut design = Self { blocks, by_tile, unweighted: Gram::default(), exposure, families, twins: Vec::new() };
-        design.unweighted = design.gram(|_, _| 1.0);
-        design.twins = twins(&design.unweighted.rows, &design.families);
+        let form = Form::Normal(Gram::default());
+        let mut design = Self { blocks, by_tile, form, exposure, families, twins: Vec::new() };
+        let gram = design.gram(|_| 1.0);
+        design.twins = twins(&gram.rows, &design.families);
+        let products: usize = gram.rows.iter().map(Vec::len).sum();
+        let entries: usize = design.blocks.iter().map(|block| block.matrix.entries.len()).sum();
+        design.form = if products <= entries { Form::Normal(gram) } else { Form::Columns(design.by_column()) };
         design
     }
 
-    /// The normal equations' matrix, with a positive weight for each row of each block.
-    pub fn gram(&self, weight: impl Fn(usize, usize) -> f64 + Sync) -> Gram {
+    /// The nanoseconds of each column, in each sample that is fitted.
+    pub fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)> + Clone> {
+        self.blocks.iter().flat_map(|Block { matrix, .. }| (0..matrix.rows()).map(|row| matrix.row(row)))
+    }
+
+    pub fn by_column(&self) -> Sparse {
+        let mut columns: Vec<Vec<(u32, f32)>> = vec![Vec::new(); self.exposure.len()];
+        for (sample, row) in (0..).zip(self.rows()) {
+            row.for_each(|(column, nanos)| columns[column].push((sample, nanos as f32)));
+        }
+        let mut matrix = Sparse { starts: vec![0], entries: Vec::new() };
+        for column in columns {
+            matrix.entries.extend(column);
+            matrix.starts.push(matrix.entries.len());
+        }
+        matrix
+    }
+
+    /// The normal equations' matrix, with a positive weight for each of the rows.
+    pub fn gram(&self, weight: impl Fn(usize) -> f64 + Sync) -> Gram {
         let columns = self.exposure.len();
         let of_tile = |sums: &mut Vec<f64>, tile| self.upper_rows(tile, &weight, sums);
         let tiles = (0..self.by_tile.len()).into_par_iter().map_init(|| vec![0.0; TILE * columns], of_tile);
@@ -139,18 +193,13 @@ impl Design {
     }
 
     /// A tile's rows of that matrix, from the diagonal on. `sums` is room to work in, and holds zeros.
-    fn upper_rows(
-        &self,
-        tile: usize,
-        weight: impl Fn(usize, usize) -> f64,
-        sums: &mut [f64],
-    ) -> [Vec<(u32, f64)>; TILE] {
+    fn upper_rows(&self, tile: usize, weight: impl Fn(usize) -> f64, sums: &mut [f64]) -> [Vec<(u32, f64)>; TILE] {
         let columns = self.exposure.len();
         let mut touched: [Vec<u32>; TILE] = std::array::from_fn(|_| Vec::new());
         for &Occurrence { block, row, first } in &self.by_tile[tile] {
-            let (_, matrix) = &self.blocks[block as usize];
+            let Block { first_row, matrix, .. } = &self.blocks[block as usize];
             let entries = &matrix.entries_of(row as usize)[first as usize..];
-            let weight = weight(block as usize, row as usize);
+            let weight = weight(first_row + row as usize);
             let of_tile = entries.iter().take_while(|&&(column, _)| column as usize / TILE == tile);
             for (place, &(column, nanos)) in of_tile.enumerate() {
                 let own = column as usize % TILE;
@@ -188,4 +237,17 @@ fn twins(gram: &[Vec<(u32, f64)>], families: &[usize]) -> Vec<Vec<usize>> {
     }
     sets.retain(|set| set.len() > 1);
     sets
+}
+
+#[cfg(test)]
+impl Design {
+    /// Two blocks, in which each column is a family of its own.
+    pub fn random(columns: usize, samples: usize, random: &mut fastrand::Rng) -> Self {
+        let mut block = |first_sample| {
+            let rows = (0..samples as u32 / 2).flat_map(|row| [row; 3]);
+            let entry = |row| Entry { row, column: random.u32(..columns as u32), nanos: 1.0 + 1e5 * random.f64() };
+            (first_sample, Sparse::from_entries(samples / 2, rows.map(entry).collect()))
+        };
+        Self::of_blocks(vec![block(0), block(samples)], (0..columns).collect())
+    }
 }

@@ -3,6 +3,7 @@
 //! Repeated launches fall differently across the samples' edges. So one non-negative rate can be fitted for each
 //! kind of launch, and every sample is then split in proportion to rate x overlap, which conserves its total.
 
+mod descent;
 mod design;
 mod kinds;
 mod margin;
