@@ -114,6 +114,14 @@ fn without_host_details_no_folder_is_left_in_the_bytes() {
         here.run(&["convert", "run.kscope", "--without-host-details", "-o", name]).ok();
         assert!(!tells(name), "{name}");
     }
+    let listed = here.run(&["dump", "--host-details", "run.kscope"]).ok().out;
+    let command = r#"{"place":"run","key":"command","text":"python /home/secret/train.py"}"#;
+    for text in names.into_iter().chain([command, "/opt/secret/libop.so", "/tmp/secret/kernel.py", "a.py"]) {
+        assert!(listed.contains(text), "{text} is not in {listed}");
+    }
+    assert!(listed.lines().all(|line| line.contains("secret")), "{listed}");
+    assert_eq!(here.run(&["dump", "--host-details", "shared.kscope"]).ok().out, "");
+
     let events = here.dump(&["shared.kscope"]);
     assert_eq!(events.having("function", "step")[0]["file"], "train.py");
     for name in ["train.py(31): step", "net.py(7): forward", "load (data.py:2)", "torch/a.py(1): f"] {

@@ -14,6 +14,7 @@ mod folders;
 mod gpus;
 pub mod histogram;
 mod holes;
+pub mod host_details;
 pub mod inspection;
 mod kept;
 mod launches;

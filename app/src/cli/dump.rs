@@ -9,6 +9,7 @@ use kernscope_formats::{CounterId, Kind, Meaning, Span, Stack, Status, Trace, Tr
 use serde_json::{Map, Value, json};
 
 use super::console;
+use crate::analysis::host_details::host_details;
 use crate::load;
 
 /// Print every event, as JSON Lines
@@ -18,11 +19,19 @@ pub struct Args {
     /// Files or folders that are the parts of one run
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
+    /// Print only what the run tells of its host and user, which `convert --without-host-details` leaves out
+    #[arg(long)]
+    host_details: bool,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let trace = console::with_progress(|progress| load::trace(&args.inputs, progress))?;
     console::warn(trace.warnings());
+    if args.host_details {
+        let details = console::with_progress(|progress| host_details(&trace, progress))?;
+        console::print(|out| details.iter().try_for_each(|detail| line(&json!(detail), out)))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     console::print(|out| {
         for lane in trace.lanes() {
             let track = trace.track_path(lane.track);
