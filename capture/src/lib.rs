@@ -19,6 +19,7 @@ pub mod read;
 mod recorder;
 mod sampler;
 
+pub use collector::job::Job;
 pub use doctor::{Check, Health, checks};
 pub use error::{Error, Result};
 pub use kernscope_mark::task;

@@ -20,6 +20,18 @@ fn each_rank_of_open_mpi_gets_a_file_and_the_folder_opens_as_ranks() {
 }
 
 #[test]
+fn processes_under_a_recorded_launcher_are_named_by_rank() {
+    let here = Scratch::new();
+    let launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"];
+    here.record(&[&launcher[..], &[&python(), &source("annotations.py")]].concat()).ok();
+    let events = here.dump(&["run.kscope"]);
+    let tracks = events.having("name", "outer").into_iter().map(|task| task["track"].as_str().unwrap());
+    let mut ranks: Vec<&str> = tracks.map(|track| track.split(':').next().unwrap()).collect();
+    ranks.sort_unstable();
+    assert_eq!(ranks, ["rank 0", "rank 1"]);
+}
+
+#[test]
 fn a_pattern_is_filled_in_and_a_plain_name_is_not() {
     let here = Scratch::new();
     let record = |flags: &[&str], variables: &[(&str, &str)]| {

@@ -198,6 +198,15 @@ static int signalled_children(long count) {
     return status != 0;
 }
 
+/* Its first task comes after the program has ended. One that stays goes on until the file `stay` is removed. */
+static int daemonised(long count) {
+    if (daemon(1, 0)) return 1;
+    usleep(200000);
+    tasks(count);
+    for (int turn = 0; turn < 6000 && access("stay", F_OK) == 0; turn++) usleep(50000);
+    return 0;
+}
+
 int main(int argc, char **argv) {
     long count = argc > 2 ? atol(argv[2]) : 0;
     done = kernscope_name_create("done");
@@ -211,6 +220,7 @@ int main(int argc, char **argv) {
 #ifdef __x86_64__
     if (!strcmp(argv[1], "stepped")) return stepped(count);
 #endif
+    if (!strcmp(argv[1], "daemon")) return daemonised(count);
     if (!strcmp(argv[1], "pauses")) return pauses(count);
     tasks(count);
     return 0;

@@ -37,6 +37,18 @@ fn a_thousand_children_forked_while_another_thread_records() {
 }
 
 #[test]
+fn a_daemon_is_followed_for_a_while_and_then_counted() {
+    assert_whole(&trial("daemon", "7").2, &[("done", 7)]);
+
+    let here = with_trials();
+    here.write("stay", "");
+    assert!(here.record(&["./trials", "daemon", "0"]).ok().err.contains("keep it in the foreground"));
+    let report = here.json(&["report", "run.kscope"]);
+    assert_eq!(warning_codes(&report), ["processes_still_running"]);
+    assert_eq!(report["warnings"][0]["count"], 1);
+}
+
+#[test]
 fn short_and_long_records_keep_one_time() {
     let (here, _, report) = trial("pauses", "70000");
     assert_whole(&report, &[("done", 3), ("name 69999", 1)]);

@@ -14,7 +14,7 @@ mod explain;
 mod gaps;
 mod header;
 mod inputs;
-mod launcher;
+mod output_pattern;
 mod range;
 mod record;
 mod report;

@@ -7,11 +7,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use kernscope_capture::{Options, Outcome, Recording, Stalls};
+use kernscope_capture::{Job, Options, Outcome, Recording, Stalls};
 use kernscope_formats::{Kind, TimeRange, Trace};
 
-use super::launcher::{self, Job};
-use super::{console, window};
+use super::{console, output_pattern, window};
 use crate::analysis::Run;
 use crate::analysis::findings::Explanation;
 use crate::analysis::metrics::Library;
@@ -29,7 +28,7 @@ pub struct Args {
     #[arg(short, long, value_name = "RUN.kscope")]
     output: Option<PathBuf>,
     /// The same, with %r for the rank, %p the recorder's process id, %h the host, %q{NAME} a variable and %% for %
-    #[arg(short = 'O', long, value_name = "PATTERN", conflicts_with = "output", value_parser = launcher::expand)]
+    #[arg(short = 'O', long, value_name = "PATTERN", conflicts_with = "output", value_parser = output_pattern::expand)]
     output_pattern: Option<PathBuf>,
     /// Hardware counters in place of the default set, or `none`; `kernscope counters` lists them. For Intel, a metric set
     #[arg(long, value_name = "A,B", value_delimiter = ',')]

@@ -15,6 +15,7 @@ pub mod file;
 pub mod fingerprint;
 mod fork_lock;
 mod itt;
+pub mod job;
 mod loaded;
 mod marks;
 mod nvtx;

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::file::Journal;
 use super::fork_lock::ForkLock;
+use super::job::Job;
 use super::writer::{Source, Writer, encoded};
 use super::{clock, sys};
 use crate::journal::layout::*;
@@ -101,6 +102,9 @@ pub fn attach(api: &str) -> bool {
         std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from)
     });
     define(&[b"api", api.as_bytes()], Subject::NONE, Fact { about: about::PROCESS });
+    if let Some(job) = Job::of_this_process().filter(|job| job.ranks > 1) {
+        define(&[RANK_FACT.as_bytes(), job.rank.to_string().as_bytes()], Subject::NONE, Fact { about: about::PROCESS });
+    }
     folder.is_some()
 }
 

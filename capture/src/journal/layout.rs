@@ -36,6 +36,9 @@ pub const STACKS_VARIABLE: &str = "KERNSCOPE_STACKS";
 /// `1` if PyTorch is to mark its operators.
 pub const SHAPES_VARIABLE: &str = "KERNSCOPE_SHAPES";
 
+/// The key of a run's or a process's rank in its job.
+pub const RANK_FACT: &str = "rank";
+
 /// Set in a time that is `CLOCK_MONOTONIC_RAW` nanoseconds. Without it, a time is a cycle count.
 pub const NANOS: u64 = 1 << 63;
 

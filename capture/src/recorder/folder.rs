@@ -20,11 +20,15 @@ const RECOVERED: Note =
 /// The collector, as it is unpacked beside the journals.
 pub const COLLECTOR_NAME: &str = "libkernscope_collector.so";
 
-/// `TIME-PID.journal`. Other programs have files with this extension too, and those are not ours to read or remove.
+/// The process of `TIME-PID.journal`. Other programs have files with this extension too, which are not ours to touch.
+fn process_of(journal: &Path) -> Option<u32> {
+    let (time, pid) = journal.file_stem()?.to_str()?.split_once('-')?;
+    let is_ours = u64::from_str_radix(time, 16).is_ok() && journal.extension()? == EXTENSION;
+    pid.parse().ok().filter(|_| is_ours)
+}
+
 fn is_journal_name(path: &Path) -> bool {
-    let parts = path.file_stem().and_then(|stem| stem.to_str()?.split_once('-'));
-    let is_ours = parts.is_some_and(|(time, pid)| u64::from_str_radix(time, 16).is_ok() && pid.parse::<u32>().is_ok());
-    is_ours && path.extension().is_some_and(|extension| extension == EXTENSION)
+    process_of(path).is_some()
 }
 
 /// What else a recording keeps in the folder.
@@ -61,7 +65,7 @@ pub fn recover(path: &Path, progress: &Progress) -> Result<Trace> {
         return Err(
             kernscope_formats::Error::unsupported(&folder.path, "this is not the journal of a recording").into()
         );
-    } else if folder.writers() > 0 {
+    } else if folder.is_in_use() {
         let note = (Condition::StillRecording.code(), "the recording is still running: these are the events so far");
         return Ok(folder.build(Builder::temporary()?, Some(note), progress)?);
     }
@@ -92,7 +96,7 @@ impl Folder {
     /// the name that is returned.
     pub fn create(&self) -> Result<Option<PathBuf>> {
         let mut rescued = None;
-        if self.writers() > 0 {
+        if self.is_in_use() {
             return Err(Error::InUse(self.output.clone()));
         } else if self.is_ours() && has_journal(&self.output) {
             let mut names = (1..).map(|number| self.output.with_extension(format!("recovered-{number}.kscope")));
@@ -116,9 +120,14 @@ impl Folder {
         Ok(files)
     }
 
-    /// How many journals are held by a living process.
-    pub fn writers(&self) -> usize {
-        self.files().unwrap_or_default().iter().filter(|file| Self::is_held(file)).count()
+    /// The living processes that hold a journal.
+    pub fn writing_processes(&self) -> Vec<u32> {
+        let files = self.files().unwrap_or_default();
+        files.iter().filter(|file| Self::is_held(file)).filter_map(|file| process_of(file)).collect()
+    }
+
+    fn is_in_use(&self) -> bool {
+        !self.writing_processes().is_empty()
     }
 
     pub fn is_held(journal: &Path) -> bool {

@@ -4,12 +4,13 @@ pub(crate) mod folder;
 mod injection;
 mod program;
 mod signals;
+mod survivors;
 
 use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use kernscope_formats::vendor::Definitions;
 use kernscope_formats::{Builder, Progress, Trace, Warning};
@@ -20,13 +21,10 @@ pub(crate) use self::injection::{cycles_are_steady, has_opencl_platform, loader_
 use self::program::Program;
 use crate::collector::clock;
 use crate::collector::file::Journal;
-use crate::journal::layout::{SHAPES_VARIABLE, STACKS_VARIABLE, about};
+use crate::journal::layout::{RANK_FACT, SHAPES_VARIABLE, STACKS_VARIABLE, about};
 use crate::sampler::nvidia::find_cupti;
 use crate::sampler::{Backends, Profiler, Ready, Samplers, Schedule, Setup, Sink, StallTurns, Stalls, Threads};
 use crate::{Error, Result};
-
-/// How long children that outlive the program are waited for. A daemon must not hold the recorder forever.
-const GRACE: Duration = Duration::from_secs(5);
 
 /// What to record.
 #[derive(Clone, Debug)]
@@ -154,7 +152,7 @@ impl Recording {
         let words: Vec<_> = options.command.iter().map(|word| word.to_string_lossy()).collect();
         sink.fact(about::RUN, 0, "command", &words.join(" "));
         if let Some(rank) = options.rank {
-            sink.fact(about::RUN, 0, "rank", &rank.to_string());
+            sink.fact(about::RUN, 0, RANK_FACT, &rank.to_string());
         }
         sink.fact(about::RUN, 0, "silence_reason", &injection::silence_reason());
 
@@ -172,16 +170,10 @@ impl Recording {
     /// Waits for the program to end, and saves the trace.
     pub fn finish(mut self, progress: &Progress) -> Result<Outcome> {
         self.program.wait_for_exit();
-        let deadline = Instant::now() + GRACE;
-        // One of the writers is this recorder.
-        while self.folder.writers() > 1 && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        let outliving = self.folder.writers().saturating_sub(1) as u64;
         self.sink.problem(
             "processes_still_running",
-            outliving,
-            "processes outlived the program: their later events are missing",
+            survivors::wait(&self.folder) as u64,
+            "processes outlived the program, and their later events are missing: to record a daemon, keep it in the foreground",
         );
         self.samplers.stop();
         let status = self.program.reap().map_err(Error::io("wait for the program of", &self.output))?;

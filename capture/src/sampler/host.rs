@@ -173,7 +173,7 @@ fn usage(pid: u32) -> Option<Usage> {
     })
 }
 
-fn numbered_entries(folder: &str) -> impl Iterator<Item = u32> + use<> {
+pub fn numbered_entries(folder: &str) -> impl Iterator<Item = u32> + use<> {
     fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
 }
 

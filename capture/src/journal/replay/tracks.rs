@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use kernscope_formats::{Device, TrackId, TrackKind};
 
 use super::Process;
+use crate::journal::layout::RANK_FACT;
 use crate::journal::reader::{JournalFile, c_text};
 
 /// Each API numbers its own queues.
@@ -56,8 +57,14 @@ impl Tracks {
 impl Process<'_> {
     pub fn process_track(&mut self) -> TrackId {
         *self.tracks.process.get_or_insert_with(|| {
-            let id =
-                self.builder.track(None, TrackKind::Process, format!("{} {}", self.tracks.program, self.tracks.pid));
+            let program = &self.tracks.program;
+            let pid = self.tracks.pid;
+            let rank_of_run = self.builder.properties_mut().get(RANK_FACT);
+            let name = match self.definitions.properties.get(RANK_FACT).filter(|&rank| Some(rank) != rank_of_run) {
+                Some(rank) => format!("rank {rank}: {program} {pid}"),
+                None => format!("{program} {pid}"),
+            };
+            let id = self.builder.track(None, TrackKind::Process, name);
             let track = self.builder.track_mut(id);
             track.number = Some(self.tracks.pid as i64);
             track.properties = self.definitions.properties.clone();

@@ -1,31 +1,10 @@
-//! What the launcher of a job says of this process, and the names of outputs that follow from it.
+//! Names of outputs that differ between the processes of a job.
 
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-/// The variables with the rank and with the number of ranks. A launcher that can run inside another comes before it.
-const LAUNCHERS: [[&str; 2]; 5] = [
-    ["RANK", "WORLD_SIZE"],
-    ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"],
-    ["MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"],
-    ["PMI_RANK", "PMI_SIZE"],
-    // A batch script has a rank and `SLURM_NTASKS` too, but is no step.
-    ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS"],
-];
-
-#[derive(Clone, Copy)]
-pub struct Job {
-    pub rank: u32,
-    pub ranks: u32,
-}
-
-impl Job {
-    pub fn of_this_process() -> Option<Self> {
-        let number = |name: &str| env::var(name).ok()?.parse().ok();
-        LAUNCHERS.into_iter().find_map(|[rank, ranks]| Some(Self { rank: number(rank)?, ranks: number(ranks)? }))
-    }
-}
+use kernscope_capture::Job;
 
 /// Fills in a pattern such as `run-%r.kscope`.
 pub fn expand(pattern: &str) -> Result<PathBuf, String> {
