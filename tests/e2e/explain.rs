@@ -143,6 +143,12 @@ fn other_tools_files_get_findings_and_a_list_of_what_they_lack() {
     assert_eq!(first("nvidia/transformer-fp32.kineto.json.gz"), "tensor_cores_unused");
     assert_eq!(first("traces/nsys-power-iteration.sqlite"), "frequent_syncs");
 
+    // No wait parts this loop's launches for twenty steps.
+    let unbroken = explain(&corpus("programs/careful.kscope.zst"));
+    let example = ["start_ns", "end_ns"].map(|end| unbroken["findings"][0][end].as_f64().unwrap());
+    assert_eq!(codes(&unbroken)[0], "launch_bound");
+    assert!(example[1] - example[0] < unbroken["step_ns"].as_f64().unwrap());
+
     assert!(codes(&explain(&corpus("meaning/18-two-groups"))).contains(&"slow_rank"));
 
     let without_stacks = explain(&corpus("programs/careless.kscope.zst"));

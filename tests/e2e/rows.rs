@@ -21,8 +21,8 @@ fn tasks_have_self_time_whose_shares_add_up_and_the_profilers_own_comes_last() {
     );
     let report = |format| here.run(&["report", "run.json", "--by", "task", "--format", format]).ok().out;
     let markdown = report("md");
-    assert!(markdown.contains("| outer | 200 µs | 140 µs | 46.7 % | 2 |"), "{markdown}");
-    assert!(markdown.find("| inner | 60 µs | 60 µs | 20.0 % |").unwrap() < markdown.find("Profiler").unwrap());
+    assert!(markdown.contains("| outer | 200 µs | 140 µs | 70.0 % | 2 |"), "{markdown}");
+    assert!(markdown.find("| inner | 60 µs | 60 µs | 30.0 % |").unwrap() < markdown.find("Profiler").unwrap());
     assert!(report("csv").starts_with("name,total_ns,share_percent,count,mean_ns,median_ns,self_ns,"));
 }
 

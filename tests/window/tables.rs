@@ -45,7 +45,8 @@ fn kernels_are_grouped_by_queue_or_by_shape() {
 #[test]
 fn tasks_are_a_tree_that_leads_to_their_spans() {
     let mut window = Window::open(&[recording("train_step")]);
-    window.click("Tasks");
+    window.command("tasks tree");
+    window.click("by name");
     window.click("as a tree");
     window.shows(&["Fold step", "|forward: "]);
     window.press(Key::J);

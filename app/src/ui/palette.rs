@@ -40,6 +40,9 @@ fn choices_in(session: &Session) -> impl Iterator<Item = (String, Choice)> {
     let side = session.side();
     let trace = &session.side().run.trace;
     let tabs = session.tabs().into_iter().map(|tab| (format!("Show {}", tab.name()), Choice::Tab(tab)));
+    let pages = session.tabs().into_iter().flat_map(|tab| {
+        tab.pages().iter().map(move |&(page, form)| (format!("Show {} {form}", tab.name()), Choice::Tab(page)))
+    });
     let marks =
         side.bookmarks.iter().enumerate().map(|(at, mark)| (format!("Go to {}", mark.name), Choice::Bookmark(at)));
     let plottable = side.run.quantities.all.iter().filter(|quantity| side.run.quantities.can_plot(quantity));
@@ -47,7 +50,8 @@ fn choices_in(session: &Session) -> impl Iterator<Item = (String, Choice)> {
     let tracks = trace
         .track_ids()
         .filter(|&id| trace.lanes_of(id).next().is_some() || !side.outline.children(Some(id)).is_empty());
-    tabs.chain(marks)
+    tabs.chain(pages)
+        .chain(marks)
         .chain(plots)
         .chain(tracks.map(|id| (format!("Go to {}", trace.track_path(id)), Choice::Track(id))))
 }

@@ -207,7 +207,7 @@ pub fn idle_callee(origins: &Origins, code: &IdleCode) -> Option<String> {
 }
 
 /// What the host did there, as far as that is known.
-fn activity(code: &IdleCode) -> &'static str {
+pub fn activity(code: &IdleCode) -> &'static str {
     match (code.evidence, code.state()) {
         (Evidence::BlockingCall, _) => "blocked",
         (Evidence::Launch, None) => "next launch",

@@ -70,7 +70,7 @@ impl Report {
             let spans = trace.group(row.group).spans.overlapping(range);
             if by == By::Copy {
                 row.transfer = Some(Transfer::of(spans, range));
-            } else {
+            } else if !row.is_profilers {
                 row.self_time = Some(spans.map(|span| self_time(trace, span, range)).fold(0, Nanos::saturating_add));
             }
             progress.advance(1)

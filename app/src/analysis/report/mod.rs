@@ -97,6 +97,9 @@ pub struct Row {
     pub stalls: Option<Arc<KernelStalls>>,
     pub caveat: Option<Caveat>,
     pub code: Option<Box<Code>>,
+    /// The span that a profiler draws around all that it saw. It says nothing of the program, and has no time of its own.
+    #[serde(skip)]
+    is_profilers: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -126,12 +129,14 @@ impl Row {
             stalls: None,
             caveat: None,
             code: None,
+            is_profilers: false,
         }
     }
 
     /// Its time without that of the rows inside it. Only rows of code and of tasks know of those.
     pub fn own_time(&self) -> Nanos {
-        self.code.as_ref().map(|code| code.self_time).or(self.self_time).unwrap_or(self.timing.total)
+        let whole = if self.is_profilers { 0 } else { self.timing.total };
+        self.code.as_ref().map(|code| code.self_time).or(self.self_time).unwrap_or(whole)
     }
 
     /// In percent.
@@ -182,9 +187,8 @@ impl Report {
         let trace = &*run.trace;
         let rows = by.groups(trace).map(|group| Row::new(group.id, timing(trace, &group, range, Timing::totals_of)));
         let mut rows: Vec<Row> = rows.filter(|row| row.timing.count > 0).collect();
-        // The span that a profiler draws around all that it saw says nothing of the program.
-        let is_profilers = |row: &Row| run.roles().of(row.group) == Some(Role::Profiler);
-        rows.sort_by_cached_key(|row| (is_profilers(row), Reverse(row.timing.total), trace.group(row.group).name));
+        rows.iter_mut().for_each(|row| row.is_profilers = run.roles().of(row.group) == Some(Role::Profiler));
+        rows.sort_by_cached_key(|row| (row.is_profilers, Reverse(row.timing.total), trace.group(row.group).name));
         Self { by, range, rows, overall: Vec::new(), gpu: None, oddities: Vec::new(), overview: OnceLock::new() }
     }
 

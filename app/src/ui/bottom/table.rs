@@ -19,6 +19,8 @@ use crate::view::units::{percent, value};
 const ROW: f32 = 20.0;
 /// A longer sheet is sorted and filtered in a job.
 const ARRANGED_AT_ONCE: usize = 2000;
+/// Keeps text from reading as the unit of the number before it.
+const INDENT: f32 = 8.0;
 
 /// The column, and whether it descends.
 type Sort = Option<(usize, bool)>;
@@ -75,8 +77,15 @@ fn arrange(sheet: &Sheet, sort: Sort, filter: &str) -> Arc<[usize]> {
     order.into()
 }
 
-fn layout(is_numeric: bool) -> Layout {
-    if is_numeric { Layout::right_to_left(Align::Center) } else { Layout::left_to_right(Align::Center) }
+fn align(ui: &mut egui::Ui, column: usize, cell: &Cell, add: impl FnOnce(&mut egui::Ui)) {
+    if cell.is_numeric() {
+        ui.with_layout(Layout::right_to_left(Align::Center), add);
+        return;
+    }
+    ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+        ui.add_space(if column > 0 { INDENT } else { 0.0 });
+        add(ui);
+    });
 }
 
 fn width_of(heading: &Heading) -> f32 {
@@ -87,8 +96,9 @@ fn width_of(heading: &Heading) -> f32 {
         "inside" | "mostly" => 210.0,
         "memory" => 160.0,
         "moved_bytes_per_second" => 86.0,
-        "line" | "waits_for" => 140.0,
-        "cause" | "function" | "host" => 116.0,
+        "line" | "waits_for" => 148.0,
+        "cause" | "function" | "host" => 124.0,
+        "limit" | "verdict" => 82.0,
         _ => (heading.title.chars().count() as f32 * 6.5 + 18.0).max(74.0),
     }
 }
@@ -223,8 +233,7 @@ impl TableView {
                 .filter(|sort| sort.0 == column)
                 .map_or("", |(_, descends)| if descends { " ↓" } else { " ↑" });
             let title = Label::new(RichText::new(format!("{}{arrow}", printable(&heading.title))).color(theme.faint));
-            let (_, response) =
-                row.col(|ui| _ = ui.with_layout(layout(cell.is_numeric()), |ui| ui.add(title.truncate())));
+            let (_, response) = row.col(|ui| align(ui, column, &cell, |ui| _ = ui.add(title.truncate())));
             clicked = clicked.or(response.clicked().then_some(column));
         }
         clicked
@@ -233,7 +242,7 @@ impl TableView {
     fn cells(&self, row: &mut TableRow<'_, '_>, index: usize, theme: &Theme) {
         for (column, (cell, heading)) in (self.sheet.cells)(index).iter().zip(&self.sheet.headings).enumerate() {
             let (_, response) = row.col(|ui| {
-                ui.with_layout(layout(cell.is_numeric()), |ui| {
+                align(ui, column, cell, |ui| {
                     (column == 0)
                         .then(|| self.sheet.swatch(index, theme))
                         .flatten()

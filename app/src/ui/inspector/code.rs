@@ -141,10 +141,15 @@ pub(super) fn idle_lines(
 ) -> Option<CodePart> {
     summary.gaps.by_code.first()?;
     section(ui, &format!("{}, by the host's code", per.title("Idle")));
-    let clicked = summary.gaps.by_code.iter().take(TOP_IDLE_LINES).filter(|code| {
+    let top = || summary.gaps.by_code.iter().take(TOP_IDLE_LINES);
+    let clicked = top().filter(|code| {
         let nanos = code.nanos / summary.gpus as Nanos;
         let origin = origins.get(code.origin);
         let link = place_lines(ui, per.of(nanos), split.share(nanos), origin, origin.callee());
+        let is_repeated = top().filter(|other| other.line == code.line && other.callee == code.callee).count() > 1;
+        if is_repeated && !origins::activity(code).is_empty() {
+            ui.label(faint(ui, origins::activity(code)).small());
+        }
         link.on_hover_text(elide(&idle_sentence(origins, code), 400)).clicked()
     });
     let origin = origins.get(clicked.last()?.origin);

@@ -72,7 +72,7 @@ pub fn title(finding: &Finding) -> &'static str {
         Detail::AllocationInLoop => "Steady steps allocate and free device memory",
         Detail::TensorCoresUnused { .. } => "Matrix kernels leave the tensor cores idle",
         Detail::FusableKernels { .. } => "Chains of elementwise kernels could be fused",
-        Detail::LayoutConversions => "Kernels only cast and transpose",
+        Detail::LayoutConversions => "Time goes to casts and transposes",
         Detail::TooFewBlocks { .. } => "A long kernel has too few blocks to fill the GPU",
         Detail::LowOccupancy { .. } => "A long kernel keeps too few warps on each core",
         Detail::ExposedCommunication => "The GPU computes nothing while it communicates",
