@@ -5,12 +5,15 @@ use kernscope_formats::{Nanos, TimeRange};
 const TIME_UNITS: [(&str, Nanos); 4] = [("s", 1_000_000_000), ("ms", 1_000_000), ("µs", 1_000), ("ns", 1)];
 
 const LARGE_RATIO: f64 = 10.0;
+/// A sum of shares can miss a whole number by this part of it.
+const ROUNDING_ERROR: f64 = 1e-12;
 
 /// Four significant digits, without trailing zeros on whole numbers.
 fn digits(value: f64) -> String {
     let size = value.abs();
+    let is_whole = (value - value.round()).abs() <= ROUNDING_ERROR * size;
     match size {
-        _ if value.fract() == 0.0 && size < 1e15 => format!("{value:.0}"),
+        _ if is_whole && size < 1e15 => format!("{value:.0}"),
         _ if !(1e-4..1e15).contains(&size) => format!("{value:.2e}"),
         _ => format!("{value:.*}", (3 - (size * 1.00005).log10().floor() as i32).clamp(0, 5) as usize),
     }
