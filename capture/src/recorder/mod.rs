@@ -172,7 +172,7 @@ impl Recording {
         self.program.wait_for_exit();
         self.sink.problem(
             "processes_still_running",
-            survivors::wait(&self.folder) as u64,
+            survivors::wait(self.program.id(), &self.folder) as u64,
             "processes outlived the program, and their later events are missing: to record a daemon, keep it in the foreground",
         );
         self.samplers.stop();

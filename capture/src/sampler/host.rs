@@ -122,6 +122,7 @@ struct Stat {
     faults: u64,
     own_ticks: u64,
     children_ticks: u64,
+    start_ticks: u64,
     resident_pages: u64,
 }
 
@@ -137,6 +138,7 @@ fn stat(pid: u32) -> Option<Stat> {
         faults: field(10)? + field(11)? + field(12)? + field(13)?,
         own_ticks: field(14)? + field(15)?,
         children_ticks: field(16)? + field(17)?,
+        start_ticks: field(22)?,
         resident_pages: field(24)?,
     })
 }
@@ -173,8 +175,15 @@ fn usage(pid: u32) -> Option<Usage> {
     })
 }
 
-pub fn numbered_entries(folder: &str) -> impl Iterator<Item = u32> + use<> {
+fn numbered_entries(folder: &str) -> impl Iterator<Item = u32> + use<> {
     fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+}
+
+/// The processes that are no older than `pid`.
+pub fn started_since(pid: u32) -> impl Iterator<Item = u32> {
+    let start = |pid| stat(pid).map(|stat| stat.start_ticks);
+    let since = start(pid).unwrap_or(0);
+    numbered_entries("/proc").filter(move |&other| start(other).is_some_and(|start| start >= since))
 }
 
 /// `root` and every process under it.
