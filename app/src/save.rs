@@ -7,8 +7,8 @@ use kernscope_formats::{Progress, TimeRange, export};
 
 use crate::analysis::Run;
 use crate::analysis::call_tree::{TreeOptions, Weight};
+use crate::analysis::host_details::without_host_details;
 use crate::analysis::metrics::Library;
-use crate::analysis::rewrite::without_host_details;
 use crate::analysis::work_tree::WorkTree;
 use crate::view::stacks::{self, folded};
 

@@ -39,6 +39,10 @@ impl Wording for WithoutFolders<'_> {
         base_name(path).into()
     }
 
+    fn code<'a>(&self, _: &'a str) -> Option<Cow<'a, str>> {
+        None
+    }
+
     fn json<'a>(&self, json: &'a str) -> Cow<'a, str> {
         if !json.contains(SEPARATORS) {
             return json.into();

@@ -123,7 +123,7 @@ impl Wording for Stripper<'_> {
 
     fn code<'a>(&self, code: &'a str) -> Option<Cow<'a, str>> {
         self.note(Place::Code, None, code);
-        None
+        self.wording.code(code)
     }
 
     fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {

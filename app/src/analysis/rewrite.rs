@@ -1,7 +1,8 @@
-//! Copies of a run that differ on purpose: with its ranks' clocks brought together, or without its host's details.
+//! A copy of a run with its ranks' clocks brought together.
 
 use kernscope_formats::{Builder, Progress, Result, TimeRange, Trace};
 
+// Programs written against 0.1.0 find it here.
 pub use super::host_details::without_host_details;
 use super::summary::Rank;
 
