@@ -38,6 +38,10 @@ typedef struct kernscope_counter_f64 { uint32_t number_; } kernscope_counter_f64
 /* Whether the program is being recorded, for marks that are costly to work out. */
 static inline int kernscope_is_recording(void);
 
+/* Start a recording that is paused, as by `record --paused`, and pause it again. They act on all of its processes. */
+static inline void kernscope_start(void);
+static inline void kernscope_stop(void);
+
 /* A thread's tasks nest: an end closes the one that began last. GPU work belongs to the tasks that launched it. */
 static inline void kernscope_task_begin(const char *name);
 static inline void kernscope_task_end(void);
@@ -213,6 +217,8 @@ typedef struct kernscope_marks_ {
     uint32_t (*counter)(kernscope_text_, kernscope_text_);
     void (*counter_set)(uint32_t, uint64_t, uint64_t);
     void (*counter_add)(uint32_t, uint64_t, uint64_t);
+    void (*unused[3])(void);
+    void (*set_paused)(uint32_t);
 } kernscope_marks_;
 
 #if defined(__GNUC__) && defined(__linux__) && defined(__LP64__) && !defined(KERNSCOPE_DISABLE)
@@ -268,6 +274,14 @@ static inline void kernscope_argument_(const char *key, uint64_t type, uint64_t 
 }
 
 static inline int kernscope_is_recording(void) { return KERNSCOPE_RECORDING_ ? 1 : 0; }
+
+static inline void kernscope_start(void) {
+    if (KERNSCOPE_RECORDING_) kernscope_recorder_->set_paused(0u);
+}
+
+static inline void kernscope_stop(void) {
+    if (KERNSCOPE_RECORDING_) kernscope_recorder_->set_paused(1u);
+}
 
 static inline void kernscope_task_begin(const char *name) {
     if (KERNSCOPE_RECORDING_) kernscope_recorder_->begin(kernscope_measure_(name));

@@ -21,6 +21,19 @@ pub enum Error {
     /// Another recording has the same output.
     #[error("{} is still being recorded: choose another output", .0.display())]
     InUse(PathBuf),
+    /// Nothing is being recorded under that name.
+    #[error("{} is not being recorded", .0.display())]
+    NotRecording(PathBuf),
+    /// An unfinished recording's events are on a local disk that is not this machine's, or have gone from it.
+    #[error("the events of this recording were kept in {} on {host}: open it there, or remove {} if they are gone", journal.display(), note.display())]
+    OutOfReach {
+        /// The folder beside the output, which says where they are.
+        note: PathBuf,
+        /// The machine that recorded.
+        host: String,
+        /// The folder on that machine.
+        journal: PathBuf,
+    },
     /// The counters that were asked for cannot be sampled. The program was not started.
     #[error("{0}")]
     Counters(String),

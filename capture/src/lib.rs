@@ -4,7 +4,8 @@
 //! - [`read`] lets it read GPU counters around that work itself. The crate's shared library offers both to C, through
 //!   [`HEADER`].
 //! - [`Recording`] runs an unchanged program with a collector loaded into it, samples counters beside it, and builds
-//!   a trace from the journal that both write. [`recover`] opens what an interrupted or running recording has so far.
+//!   a trace from the journal that both write. [`recover`] opens what an interrupted or running recording has so far,
+//!   and [`Live`] steers and follows a running one.
 
 #![warn(missing_docs)]
 
@@ -24,7 +25,7 @@ pub use doctor::{Check, Health, checks};
 pub use error::{Error, Result};
 pub use kernscope_mark::task;
 pub use recorder::folder::{has_journal, recover};
-pub use recorder::{Options, Outcome, Recording};
+pub use recorder::{Live, Options, Outcome, Recording};
 #[doc(hidden)]
 pub use sampler::intel::oa_recorder;
 pub use sampler::{Offer, Stalls, local_gpu, offered_counters, planned_counters};

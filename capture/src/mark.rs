@@ -16,4 +16,4 @@
 
 #[cfg(feature = "tracing")]
 pub use kernscope_mark::Layer;
-pub use kernscope_mark::{Argument, Counter, CounterValue, Name, Range, Task, is_recording, marker};
+pub use kernscope_mark::{Argument, Counter, CounterValue, Name, Range, Task, is_recording, marker, start, stop};

@@ -17,6 +17,7 @@ mod metrics;
 mod nsys_reports;
 mod nvidia;
 mod nvidia_live;
+mod nvidia_long_runs;
 mod nvidia_stacks;
 mod nvidia_stalls;
 mod opencl;

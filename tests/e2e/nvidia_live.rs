@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// What the trial `work` reads: 50 kernels of a mebibyte, and 50 of a kibibyte.
-const BYTES_READ: u64 = 50 * (1 << 20) + 50 * (1 << 10);
+pub const BYTES_READ: u64 = 50 * (1 << 20) + 50 * (1 << 10);
 /// So long that no sample is lost unless the recorder stalls for six seconds.
-const SLOW: [&str; 2] = ["--period", "100ms"];
+pub const SLOW: [&str; 2] = ["--period", "100ms"];
 /// A window that is decoded after it ends.
 const WINDOW: [&str; 4] = ["--period", "1ms", "--duration", "300s"];
 pub const NO_COUNTERS: [&str; 2] = ["--counters", "none"];
@@ -82,15 +82,20 @@ impl Machine {
     }
 
     pub fn record_program(&self, flags: &[&str], program: &str, arguments: &[&str]) -> Output {
+        output(&mut self.recorder(flags, program, arguments))
+    }
+
+    pub fn recorder(&self, flags: &[&str], program: &str, arguments: &[&str]) -> Command {
         let mut command = self.here.program("env", self.checker);
         command.args([env!("CARGO_BIN_EXE_kernscope"), "record"]).args(flags);
         command.arg("--").arg(BUILT.join(program)).args(arguments);
         command.env("LD_LIBRARY_PATH", &*BUILT).env("KERNSCOPE_CUPTI", BUILT.join("libcupti.so.13"));
         command.envs(self.tools.iter().map(|tools| ("PATH", format!("{}:{}", tools.display(), env!("PATH")))));
-        output(command.env("SIM_CARD", self.here.path("card")).env("SIM_FAULT", self.fault))
+        command.env("SIM_CARD", self.here.path("card")).env("SIM_FAULT", self.fault);
+        command
     }
 
-    fn events(&self) -> Events {
+    pub fn events(&self) -> Events {
         self.here.dump(&["run.kscope"])
     }
 
@@ -107,11 +112,11 @@ impl Machine {
         )
     }
 
-    fn kernels(&self) -> usize {
+    pub fn kernels(&self) -> usize {
         self.events().having("kind", "kernel").len()
     }
 
-    fn bytes_read(&self) -> u64 {
+    pub fn bytes_read(&self) -> u64 {
         self.events().values("dram__bytes_read.sum").as_array().unwrap().iter().filter_map(Value::as_u64).sum()
     }
 }

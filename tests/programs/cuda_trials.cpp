@@ -1,4 +1,4 @@
-// A CUDA program for the simulated driver. Each argument names a trial, and they run in order.
+// A CUDA program for the simulated driver. Each argument names a trial, or after a `!` is a shell command.
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -40,6 +40,14 @@ void one_by_one() {
         launch("heavy", 1, 5 * MILLISECOND, 1000000);
         cuCtxSynchronize();
         launch("light", 1, 3 * MILLISECOND, 100000);
+        cuCtxSynchronize();
+    }
+}
+
+void steps(int count) {
+    while (count--) {
+        launch("forward", 1, 15 * MILLISECOND, 1000000);
+        launch("backward", 1, 25 * MILLISECOND, 3000000);
         cuCtxSynchronize();
     }
 }
@@ -101,6 +109,11 @@ void terminate() {
     for (;;) pause();
 }
 
+void await_second_session() {
+    for (int sessions = 0; sessions < 2; usleep(1000))
+        sim::with_card([&](sim::Card &card) { sessions = card.period ? card.counter_sessions : 0; });
+}
+
 bool works_at_exit;
 
 // Runs after the collector's handler, as the destructors of a program's statics do.
@@ -129,11 +142,19 @@ int main(int argc, char **argv) {
         {"delivery", simAwaitDelivery},
         {"2 periods", [] { simAwaitPeriods(2); }},
         {"30 periods", [] { simAwaitPeriods(30); }},
+        {"20 steps", [] { steps(20); }},
+        {"200 steps", [] { steps(200); }},
+        {"start", [] { cuProfilerStart(); }},
+        {"stop", [] { cuProfilerStop(); }},
+        {"second session", await_second_session},
         {"rest", [] { sleep(1); }},
     };
     // A trial that hangs fails.
     alarm(300);
     atexit(at_exit);
     cuInit(0);
-    for (int at = 1; at < argc; at++) trials.at(argv[at])();
+    for (int at = 1; at < argc; at++) {
+        if (argv[at][0] != '!') trials.at(argv[at])();
+        else if (system(argv[at] + 1) != 0) return 1;
+    }
 }

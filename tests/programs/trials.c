@@ -46,6 +46,35 @@ static int counted_until_killed(long count) {
     return 1;
 }
 
+/* As `counted`, in a task that lasts, and with a counter that numbers each task. It rests, so it can go on for long. */
+static int numbered(long count) {
+    volatile long *progress = mmap(NULL, 16, PROT_READ | PROT_WRITE, MAP_SHARED, open("progress", O_RDWR), 0);
+    kernscope_counter_u64 number = kernscope_counter_create_u64("number", NULL);
+    KERNSCOPE_SCOPE("all");
+    progress[0] = getpid();
+    for (long ended = 1; ended <= count; ended++) {
+        kernscope_task_begin_named(done);
+        kernscope_counter_add_u64(number, 1);
+        kernscope_task_end();
+        progress[1] = ended;
+        if (ended % 50 == 0) usleep(1000);
+    }
+    return 0;
+}
+
+/* Each word begins a task, but for `end`, `start`, `stop`, `flood`, and a shell command after a `!`. */
+static int script(char **words) {
+    for (; *words; words++) {
+        if (!strcmp(*words, "end")) kernscope_task_end();
+        else if (!strcmp(*words, "start")) kernscope_start();
+        else if (!strcmp(*words, "stop")) kernscope_stop();
+        else if (!strcmp(*words, "flood")) tasks(1000000);
+        else if (**words != '!') kernscope_task_begin(*words);
+        else if (system(*words + 1)) return 1;
+    }
+    return 0;
+}
+
 static void *live_together(void *unused) {
     tasks(50);
     pthread_barrier_wait(&all_alive);
@@ -212,6 +241,8 @@ int main(int argc, char **argv) {
     done = kernscope_name_create("done");
     if (!strcmp(argv[1], "counted")) return counted(count);
     if (!strcmp(argv[1], "until killed")) return counted_until_killed(count);
+    if (!strcmp(argv[1], "numbered")) return numbered(count);
+    if (!strcmp(argv[1], "script")) return script(argv + 2);
     if (!strcmp(argv[1], "threads")) return threads(count);
     if (!strcmp(argv[1], "children")) return children(count, argv[0]);
     if (!strcmp(argv[1], "unloading")) return unloading(count);

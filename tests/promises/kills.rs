@@ -26,12 +26,12 @@ enum Victim {
 }
 
 /// The program's process id and the tasks that it has ended, as it wrote them down itself.
-fn progress(here: &Scratch) -> [u64; 2] {
+pub fn progress(here: &Scratch) -> [u64; 2] {
     let bytes = std::fs::read(here.path("progress")).unwrap();
     [0, 8].map(|at| u64::from_ne_bytes(bytes[at..at + 8].try_into().unwrap()))
 }
 
-fn wait_until(mut holds: impl FnMut() -> bool) {
+pub fn wait_until(mut holds: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(120);
     while !holds() {
         assert!(Instant::now() < deadline, "it never happened");
@@ -50,13 +50,13 @@ fn start(here: &Scratch, [trial, tasks]: [&str; 2], ended: u64) -> Child {
 }
 
 #[allow(unsafe_code)]
-fn kill_program(here: &Scratch) {
+pub fn kill_program(here: &Scratch) {
     // SAFETY: a plain system call, on a program that runs until it is killed.
     unsafe { libc::kill(progress(here)[0] as i32, libc::SIGKILL) };
 }
 
 /// Waits for the recorder and the program, and gives whether the recorder died of its signal.
-fn wait_for_both(here: &Scratch, mut recorder: Child) -> bool {
+pub fn wait_for_both(here: &Scratch, mut recorder: Child) -> bool {
     recorder.stdout.take().unwrap().read_to_end(&mut Vec::new()).unwrap();
     let state = || std::fs::read_to_string(format!("/proc/{}/stat", progress(here)[0]));
     let was_killed = recorder.wait().unwrap().signal().is_some();

@@ -7,6 +7,7 @@ mod examples;
 mod journals;
 mod json_fields;
 mod kills;
+mod long_runs;
 mod privacy;
 mod released;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]

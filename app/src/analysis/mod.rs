@@ -15,6 +15,7 @@ mod gpus;
 pub mod histogram;
 mod holes;
 pub mod host_details;
+pub mod incidents;
 pub mod inspection;
 mod kept;
 mod launches;

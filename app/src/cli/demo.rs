@@ -33,7 +33,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let program = std::env::current_exe().context("cannot find kernscope's own file")?;
     let output = args.output.clone().unwrap_or_else(|| folder.path().join("demo.kscope"));
-    let outcome = record::capture(&Options::new([program, "demo".into(), "--workload".into()], output))?;
+    let outcome = record::capture(&Options::new([program, "demo".into(), "--workload".into()], output), &[])?;
     ensure!(outcome.status.success(), "the demo's workload failed: {}", outcome.status);
 
     let library = Library::standard()?;

@@ -44,7 +44,7 @@ fn verify(args: &Args) -> Result<ExitCode> {
     let program = std::env::current_exe().context("cannot find kernscope's own file")?;
     let mut options = known::options([program, "doctor".into(), "--workload".into()], folder.path().join("run.kscope"));
     options.definitions.clone_from(&args.definitions);
-    let recorded = record::capture(&options)?;
+    let recorded = record::capture(&options, &[])?;
     ensure!(recorded.status.success(), "the workload did not run, so nothing was checked");
 
     let mut library = Library::standard()?;

@@ -5,6 +5,7 @@ mod check;
 mod compare;
 mod completions;
 mod console;
+mod control;
 mod convert;
 mod counters;
 mod demo;
@@ -20,6 +21,7 @@ mod record;
 mod report;
 mod source;
 mod summary;
+mod triggers;
 mod window;
 
 use std::path::PathBuf;
@@ -55,6 +57,7 @@ struct Cli {
 enum Command {
     Demo(demo::Args),
     Record(record::Args),
+    Control(control::Args),
     Explain(explain::Args),
     Summary(summary::Args),
     Report(report::Args),
@@ -77,6 +80,7 @@ pub fn main() -> ExitCode {
         None => window::open_files(&cli.files, &cli.metrics),
         Some(Command::Demo(args)) => demo::run(&args),
         Some(Command::Record(args)) => record::run(&args),
+        Some(Command::Control(args)) => control::run(&args),
         Some(Command::Explain(args)) => explain::run(&args),
         Some(Command::Report(args)) => report::run(&args),
         Some(Command::Summary(args)) => summary::run(&args),

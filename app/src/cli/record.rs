@@ -7,9 +7,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use bytesize::ByteSize;
 use kernscope_capture::{Job, Options, Outcome, Recording, Stalls};
 use kernscope_formats::{Kind, TimeRange, Trace};
 
+use super::triggers::{Trigger, Watcher};
 use super::{console, output_pattern, window};
 use crate::analysis::Run;
 use crate::analysis::findings::Explanation;
@@ -19,6 +21,8 @@ use crate::view::units::{self, parse_duration};
 
 /// With more spans, the findings would keep the user from the prompt for over a few seconds.
 const MOST_EXPLAINED: u64 = 5_000_000;
+/// In less, a few threads' chunks would leave no room for events.
+const LEAST_SIZE: ByteSize = ByteSize::mb(4);
 
 /// Run a program and capture its kernels, tasks and counters. Exits with the program's status
 #[derive(clap::Args)]
@@ -33,9 +37,9 @@ pub struct Args {
     /// Hardware counters in place of the default set, or `none`; `kernscope counters` lists them. For Intel, a metric set
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     counters: Option<Vec<String>>,
-    /// The time between hardware samples, from 2us to 100ms
-    #[arg(long, value_name = "T", default_value = "100us", value_parser = period)]
-    period: Duration,
+    /// The time between hardware samples throughout, from 2us to 100ms [default: 100us, coarser while NVIDIA work repeats]
+    #[arg(long, value_name = "T", value_parser = period)]
+    period: Option<Duration>,
     /// Start sampling hardware counters this long after the program
     #[arg(long, value_name = "T", default_value = "0", value_parser = duration)]
     delay: Duration,
@@ -50,6 +54,21 @@ pub struct Args {
     shapes: bool,
     #[command(flatten)]
     stalls: StallArgs,
+    /// Keep only the latest stretch of this length
+    #[arg(long, value_name = "T", value_parser = positive_duration)]
+    keep: Option<Duration>,
+    /// The most disk that the journal may take, such as 2GB; the oldest events go first
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_size: Option<u64>,
+    /// Record nothing until `kernscope control`, cudaProfilerStart or the marking API starts the recording
+    #[arg(long)]
+    paused: bool,
+    /// Save the kept stretch as RUN.EVENT-N.kscope whenever one of these happens
+    #[arg(long, value_enum, value_name = "EVENT,...", value_delimiter = ',', requires = "keep")]
+    trigger: Vec<Trigger>,
+    /// A local folder for the journal [default: beside the trace, or the temporary folder if that is on a network]
+    #[arg(long, value_name = "DIR")]
+    journal_folder: Option<PathBuf>,
     /// Preload this OpenCL loader, where the program's own has no layers; `kernscope doctor` says when
     #[arg(long, value_name = "LIBRARY")]
     opencl_loader: Option<PathBuf>,
@@ -132,6 +151,11 @@ fn period(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "the period must be from 2us to 100ms".into())
 }
 
+fn size(text: &str) -> Result<u64, String> {
+    let size = text.parse::<ByteSize>().map_err(|_| "give a size such as 500MB or 2GiB")?;
+    (size >= LEAST_SIZE).then(|| size.as_u64()).ok_or_else(|| "it must be at least 4MB".into())
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
     let rank = Job::of_this_process().filter(|job| job.ranks > 1).map(|job| job.rank);
     let by_default = || rank.map_or("run.kscope".into(), |rank| format!("run-{rank}.kscope").into());
@@ -142,7 +166,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         .counters
         .as_ref()
         .map(|names| names.iter().map(|name| name.trim().to_owned()).filter(|name| name != "none").collect());
-    options.period = args.period;
+    options.period = args.period.unwrap_or(options.period);
+    options.thinning = args.period.is_none();
     options.delay = args.delay;
     options.duration = args.duration;
     options.opencl_loader.clone_from(&args.opencl_loader);
@@ -151,7 +176,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     options.stacks = args.stacks == Stacks::All;
     options.shapes = args.shapes;
     options.stalls = args.stalls.resolve(&options)?;
-    let Outcome { status, trace, .. } = capture(&options)?;
+    options.keep = args.keep;
+    options.max_size = args.max_size;
+    options.paused = args.paused;
+    options.journal_folder.clone_from(&args.journal_folder);
+    let Outcome { status, trace, .. } = capture(&options, &args.trigger)?;
     console::say("kernscope", &format!("wrote {}: {}", output.display(), summary(&trace)));
     // The recording stands, so its status does too.
     follow_up(args, output, trace).unwrap_or_else(|error| console::say("warning", &format!("{error:#}")));
@@ -188,16 +217,19 @@ fn say_findings(run: &Run, path: &Path) -> Result<()> {
 }
 
 /// Records, giving each warning once: before the run if it is known by then.
-pub fn capture(options: &Options) -> Result<Outcome> {
+pub fn capture(options: &Options, triggers: &[Trigger]) -> Result<Outcome> {
     let recording = Recording::start(options)?;
     let notes = recording.notes().to_vec();
     console::warn(&notes);
+    if let Some(keep) = options.keep.filter(|_| !triggers.is_empty()) {
+        Watcher::new(&options.output, keep, triggers).during(|| recording.wait());
+    }
     let outcome = console::with_progress(|progress| recording.finish(progress))?;
     console::warn(outcome.trace.warnings().iter().filter(|warning| notes.iter().all(|note| note.code != warning.code)));
     Ok(outcome)
 }
 
-fn summary(trace: &Trace) -> String {
+pub(super) fn summary(trace: &Trace) -> String {
     let count = |kind| units::count(trace.groups().filter(|group| group.kind == kind).map(|group| group.count).sum());
     let length = units::time(trace.range().duration() as f64);
     let size = units::value(trace.byte_len() as f64, "B");

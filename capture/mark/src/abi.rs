@@ -89,4 +89,6 @@ pub struct Table {
     pub thread: extern "C" fn() -> *const c_void,
     pub begin_on: unsafe extern "C" fn(*const c_void, u32),
     pub end_on: unsafe extern "C" fn(*const c_void),
+    /// 1 pauses the recording, and 0 resumes it.
+    pub set_paused: extern "C" fn(u32),
 }

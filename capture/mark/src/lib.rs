@@ -129,3 +129,13 @@ pub fn marker(name: &str) {
     // SAFETY: the text outlives the call.
     table().inspect(|table| unsafe { (table.marker)(name.into()) });
 }
+
+/// Starts a recording that is paused, in all of its processes.
+pub fn start() {
+    table().inspect(|table| (table.set_paused)(0));
+}
+
+/// Pauses the recording until the next [`start`]. Tasks that are open still get their ends.
+pub fn stop() {
+    table().inspect(|table| (table.set_paused)(1));
+}

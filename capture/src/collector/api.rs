@@ -1,6 +1,7 @@
 //! The APIs that have calls and GPU work. The journal describes each to its reader, which knows none of them.
 
-use super::process;
+use super::control::News;
+use super::{process, steering};
 use crate::journal::layout::{DefineApi, INLINE, Payload, Subject, extent};
 
 pub const OPENCL: Api = Api { number: 1, name: "OpenCL", queue_word: "queue", extent: extent::ITEMS };
@@ -20,16 +21,20 @@ impl Api {
         let is_recorded = process::attach(self.name);
         let texts = [self.name.as_bytes(), self.queue_word.as_bytes()];
         process::define(&texts, self.subject(INLINE), DefineApi { extent: self.extent });
+        steering::tell(News::Novelty);
+        steering::tell(News::Activity);
         is_recorded
     }
 
     /// Writes a record with a defined name, or with [`INLINE`] one that has no name.
     pub fn write(&self, name: u32, record: impl Payload) {
+        steering::tell(News::Activity);
         process::write(self.subject(name), record);
     }
 
     /// Writes a record and its name.
     pub fn write_named(&self, name: &[u8], record: impl Payload) {
+        steering::tell(News::Activity);
         process::write_with(&[name], self.subject(INLINE), record);
     }
 

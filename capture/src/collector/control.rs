@@ -1,6 +1,6 @@
-//! The page through which the recorder tells running collectors what to do. It is a file beside the journals.
-//!
-//! Nobody waits on it without a limit, since whoever is at the other end may have been killed.
+//! The page through which the recorder and the running collectors tell each other what to do.
+//! It is a file beside the journals. Nobody waits on it without a limit, since whoever is at the other end may have
+//! been killed.
 
 use std::fs::File;
 use std::io;
@@ -11,35 +11,58 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
 use super::file::Mapping;
-use crate::journal::layout::{BLOCK, CONTROL_NAME};
+use super::{clock, sys};
+use crate::journal::layout::{BLOCK, CONTROL_NAME, NANOS, Paused};
 
 /// The page's words, in order.
 #[derive(Clone, Copy)]
 enum Word {
     /// The number of the open turn or 0, above the number of processes that are in it.
     Turn,
+    /// 0 unless stalls are wanted.
     TurnNanos,
     /// 1 while work is not to be traced between turns either.
     StallsAlone,
     /// 1 once a process that can take a turn has launched a kernel.
     HasLaunched,
+    /// The monotonic time at which the recording was paused, or 0 while it runs.
+    PausedSince,
+    /// 1 from the start of a recording that begins paused until it is first resumed.
+    WasNeverStarted,
+    /// 1 if `cudaProfilerStart` and `cudaProfilerStop` steer the recording.
+    ObeysProfilerCalls,
+    /// The [`News`] that the recorder has not taken yet, as bits.
+    News,
+    /// Changes with each pause, resumption and piece of news. Its first 32 bits are a futex.
+    Bell,
+    /// The most bytes that the journals may take, or 0 for any number.
+    MostBytes,
+    /// The bytes that they take.
+    Bytes,
 }
 
 const TURN_SHIFT: u32 = 32;
+
+/// What decides how finely the recorder samples.
+#[derive(Clone, Copy)]
+pub enum News {
+    /// A GPU is in use.
+    Activity = 1,
+    /// The program does something that it has not done before.
+    Novelty = 2,
+}
 
 pub struct Control(Mapping);
 
 impl Control {
     /// For the recorder.
-    pub fn create(folder: &Path, turn_length: Duration) -> io::Result<Self> {
+    pub fn create(folder: &Path) -> io::Result<Self> {
         let file =
             File::options().read(true).write(true).create_new(true).mode(0o600).open(folder.join(CONTROL_NAME))?;
-        let control = Self(Mapping::reserve(&file, 0, BLOCK)?);
-        control.word(Word::TurnNanos).store(turn_length.as_nanos().try_into().unwrap_or(u64::MAX), SeqCst);
-        Ok(control)
+        Mapping::reserve(&file, 0, BLOCK).map(Self)
     }
 
-    /// For a collector. `None` unless the recorder has made one.
+    /// `None` unless the recorder has made one.
     pub fn open(folder: &Path) -> Option<Self> {
         let file = File::options().read(true).write(true).open(folder.join(CONTROL_NAME)).ok()?;
         Mapping::reserve(&file, 0, BLOCK).ok().map(Self)
@@ -47,6 +70,114 @@ impl Control {
 
     fn word(&self, word: Word) -> &AtomicU64 {
         &self.0.words()[word as usize]
+    }
+
+    /// It is 0 while the recording runs.
+    pub fn pause_word(&self) -> &AtomicU64 {
+        self.word(Word::PausedSince)
+    }
+
+    /// In monotonic nanoseconds.
+    pub fn paused_since(&self) -> Option<u64> {
+        Some(self.pause_word().load(SeqCst)).filter(|&since| since != 0)
+    }
+
+    pub fn pause(&self) {
+        self.pause_word().compare_exchange(0, clock::monotonic(), SeqCst, SeqCst).ok();
+        self.ring();
+    }
+
+    /// Gives the pause that this ends, which the caller must write to a journal.
+    #[must_use]
+    pub fn resume(&self) -> Option<Paused> {
+        let end = clock::monotonic();
+        let start = self.pause_word().swap(0, SeqCst);
+        self.word(Word::WasNeverStarted).store(0, SeqCst);
+        self.ring();
+        (start != 0).then_some(Paused { start: start | NANOS, end: end | NANOS })
+    }
+
+    pub fn was_never_started(&self) -> bool {
+        self.word(Word::WasNeverStarted).load(SeqCst) != 0
+    }
+
+    /// Before the program starts. A recording that was not asked to wait is not stopped by `cudaProfilerStop` either.
+    pub fn begin_paused(&self) {
+        self.pause();
+        self.word(Word::WasNeverStarted).store(1, SeqCst);
+        self.word(Word::ObeysProfilerCalls).store(1, SeqCst);
+    }
+
+    pub fn obeys_profiler_calls(&self) -> bool {
+        self.word(Word::ObeysProfilerCalls).load(SeqCst) != 0
+    }
+
+    /// It does nothing until the recorder has taken the last such news, so processes do not fight over the page.
+    #[inline]
+    pub fn tell(&self, news: News) {
+        if self.word(Word::News).load(Relaxed) & news as u64 == 0 {
+            self.word(Word::News).fetch_or(news as u64, SeqCst);
+            self.ring();
+        }
+    }
+
+    /// Whether there is such news. It stays until [`Control::take_news`].
+    pub fn has_news(&self, news: News) -> bool {
+        self.word(Word::News).load(SeqCst) & news as u64 != 0
+    }
+
+    pub fn take_news(&self, news: News) -> bool {
+        self.word(Word::News).fetch_and(!(news as u64), SeqCst) & news as u64 != 0
+    }
+
+    pub fn ring(&self) {
+        self.word(Word::Bell).fetch_add(1, SeqCst);
+        sys::wake_all(self.word(Word::Bell));
+    }
+
+    /// Read it before looking at the page, and give it to [`Control::wait`] afterwards.
+    pub fn rings(&self) -> u32 {
+        self.word(Word::Bell).load(SeqCst) as u32
+    }
+
+    /// Sleeps for at most `limit`, unless the bell has rung since `rings`.
+    pub fn wait(&self, rings: u32, limit: Duration) {
+        sys::wait_for_change(self.word(Word::Bell), rings, limit);
+    }
+
+    pub fn limit_bytes(&self, most: u64) {
+        self.word(Word::MostBytes).store(most, SeqCst);
+    }
+
+    pub fn most_bytes(&self) -> Option<u64> {
+        Some(self.word(Word::MostBytes).load(Relaxed)).filter(|&most| most != 0)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.word(Word::Bytes).load(Relaxed)
+    }
+
+    /// Returns false if the journals would then be too large.
+    pub fn take_bytes(&self, bytes: u64) -> bool {
+        let most = self.most_bytes().unwrap_or(u64::MAX);
+        let grow = |taken: u64| taken.checked_add(bytes).filter(|&taken| taken <= most);
+        let taken = self.word(Word::Bytes).fetch_update(Relaxed, Relaxed, grow);
+        if taken.is_ok_and(|before| before <= most / 2 && most / 2 < before + bytes) {
+            self.ring();
+        }
+        taken.is_ok()
+    }
+
+    pub fn give_back_bytes(&self, bytes: u64) {
+        self.word(Word::Bytes).fetch_update(Relaxed, Relaxed, |taken| Some(taken.saturating_sub(bytes))).ok();
+    }
+
+    pub fn set_turn_length(&self, length: Duration) {
+        self.word(Word::TurnNanos).store(length.as_nanos().clamp(1, u64::MAX.into()) as u64, SeqCst);
+    }
+
+    pub fn wants_stalls(&self) -> bool {
+        !self.turn_length().is_zero()
     }
 
     pub fn turn_length(&self) -> Duration {
@@ -116,7 +247,8 @@ mod tests {
     fn a_turn_stays_open_for_its_members_and_one_that_leaves_late_does_not_count_in_the_next() {
         let folder = tempfile::tempdir().unwrap();
         assert!(Control::open(folder.path()).is_none());
-        let recorder = Control::create(folder.path(), Duration::from_millis(7)).unwrap();
+        let recorder = Control::create(folder.path()).unwrap();
+        recorder.set_turn_length(Duration::from_millis(7));
         let collector = Control::open(folder.path()).unwrap();
         assert_eq!(collector.turn_length(), Duration::from_millis(7));
 

@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
+use super::control::Control;
 use super::{clock, lock, sys};
 use crate::journal::layout::{EXTENSION, FILE_MAGIC, FileHeader, Header, NANOS, VERSION};
 
@@ -25,6 +26,8 @@ const SPARE_CHUNKS: usize = 6;
 /// Past this much mapped memory, chunks stay at `SMALL`. A thousand threads then fit in 64 MiB.
 const BUDGET: usize = 40 << 20;
 const SMALL: usize = 16 << 10;
+/// Where the journals' size is limited, a chunk takes at most this part of it. Old events go a chunk at a time.
+const PART_OF_LIMIT: u64 = 128;
 /// The preparer ends when it has had no work for this long, since a thread of ours must not keep the program alive.
 const IDLE: Duration = Duration::from_millis(500);
 
@@ -99,6 +102,8 @@ struct Pool {
 pub struct Journal {
     path: PathBuf,
     header: Mapping,
+    /// It counts and limits the bytes of all journals.
+    control: Option<Control>,
     end: AtomicU64,
     mapped: AtomicUsize,
     writers: AtomicU32,
@@ -132,6 +137,7 @@ impl Journal {
             path,
             end: AtomicU64::new(header.bytes as u64),
             header,
+            control: Control::open(folder),
             mapped: AtomicUsize::new(0),
             writers: AtomicU32::new(0),
             pool: Mutex::default(),
@@ -166,7 +172,9 @@ impl Journal {
     /// A zeroed chunk of at least `needed` bytes, for a writer whose last one had `previous`.
     pub fn acquire(self: &Arc<Self>, previous: usize, needed: usize) -> Option<Mapping> {
         let least = needed.next_multiple_of(self.header.bytes);
-        let wanted = (previous * 2).min(LARGE).max(least);
+        let limit = self.control.as_ref().and_then(Control::most_bytes);
+        let largest = limit.map_or(LARGE, |bytes| LARGE.min((bytes / PART_OF_LIMIT) as usize));
+        let wanted = (previous * 2).min(largest).next_multiple_of(self.header.bytes).max(least);
         if wanted == LARGE {
             let spare = self.pool.try_lock().ok().and_then(|mut pool| {
                 self.wake_preparer(&mut pool);
@@ -194,6 +202,15 @@ impl Journal {
     }
 
     fn allocate(&self, bytes: usize) -> Option<Mapping> {
+        let Some(control) = &self.control else { return self.grow(bytes) };
+        let chunk = control.take_bytes(bytes as u64).then(|| self.grow(bytes))?;
+        if chunk.is_none() {
+            control.give_back_bytes(bytes as u64);
+        }
+        chunk
+    }
+
+    fn grow(&self, bytes: usize) -> Option<Mapping> {
         // Aligned large chunks can be backed by large folios, which fault in far faster.
         let aligned = |end: u64| if bytes == LARGE { end.next_multiple_of(LARGE as u64) } else { end };
         let file = File::options().read(true).write(true).open(&self.path).ok()?;

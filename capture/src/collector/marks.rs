@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use kernscope_mark::abi::{TABLE_VERSION, Table, Text, Value};
 
 use super::process::{self, ThreadState};
+use super::steering::{self, is_paused};
 use super::{clock, contained, registry};
 use crate::journal::layout::*;
 
@@ -29,6 +30,7 @@ static TABLE: Table = Table {
     thread,
     begin_on,
     end_on,
+    set_paused,
 };
 
 /// The table, if there is a recorder and it has this version.
@@ -57,20 +59,24 @@ unsafe fn write_named(name: Text, record: impl Payload) {
 }
 
 unsafe extern "C" fn begin(name: Text) {
-    // SAFETY: the table's contract.
-    unsafe { write_named(name, Begin { time: clock::now() }) }
+    if process::with_thread(|thread| thread.begin_task(is_paused())) {
+        // SAFETY: the table's contract.
+        unsafe { write_named(name, Begin { time: clock::now() }) }
+    }
 }
 
 extern "C" fn begin_named(name: u32) {
     match name {
-        // A name that was never created.
-        INLINE => process::write(Subject::NONE, Begin { time: clock::now() }),
-        _ => process::with_thread(|thread| thread.writer.write_task_edge(name)),
+        // SAFETY: the text is a static one. The name was never created.
+        INLINE => unsafe { begin("".into()) },
+        // SAFETY: the state is this thread's.
+        _ => unsafe { begin_on(thread(), name) },
     }
 }
 
 extern "C" fn end() {
-    process::with_thread(|thread| thread.writer.write_task_edge(INLINE));
+    // SAFETY: the state is this thread's.
+    unsafe { end_on(thread()) }
 }
 
 extern "C" fn thread() -> *const c_void {
@@ -79,21 +85,32 @@ extern "C" fn thread() -> *const c_void {
 
 unsafe extern "C" fn begin_on(thread: *const c_void, name: u32) {
     // SAFETY: the table's contract.
-    unsafe { &*thread.cast::<ThreadState>() }.writer.write_task_edge(name);
+    let thread = unsafe { &*thread.cast::<ThreadState>() };
+    if thread.begin_task(is_paused()) {
+        thread.writer.write_task_edge(name);
+    }
 }
 
 unsafe extern "C" fn end_on(thread: *const c_void) {
     // SAFETY: the table's contract.
-    unsafe { &*thread.cast::<ThreadState>() }.writer.write_task_edge(INLINE);
+    let thread = unsafe { &*thread.cast::<ThreadState>() };
+    if thread.end_task() {
+        thread.writer.write_task_edge(INLINE);
+    }
 }
 
 unsafe extern "C" fn marker(name: Text) {
-    // SAFETY: the table's contract.
-    unsafe { write_named(name, Marker { time: clock::now(), scope: 0 }) }
+    if !is_paused() {
+        // SAFETY: the table's contract.
+        unsafe { write_named(name, Marker { time: clock::now(), scope: 0 }) }
+    }
 }
 
 unsafe extern "C" fn range_begin(name: Text) -> u64 {
     static RANGES: AtomicU64 = AtomicU64::new(1);
+    if is_paused() {
+        return HIDDEN_RANGE;
+    }
     let id0 = RANGES.fetch_add(1, Ordering::Relaxed);
     let record = KeyedBegin { time: clock::now(), class: class::OVERLAPPED, id0, id1: OUR_RANGES, id2: 0 };
     // SAFETY: the table's contract.
@@ -102,20 +119,30 @@ unsafe extern "C" fn range_begin(name: Text) -> u64 {
 }
 
 extern "C" fn range_end(id0: u64) {
-    let record = KeyedEnd { time: clock::now(), class: class::OVERLAPPED, id0, id1: OUR_RANGES, id2: 0 };
-    process::write(Subject::NONE, record);
+    if id0 != HIDDEN_RANGE {
+        let record = KeyedEnd { time: clock::now(), class: class::OVERLAPPED, id0, id1: OUR_RANGES, id2: 0 };
+        process::write(Subject::NONE, record);
+    }
 }
 
 unsafe extern "C" fn argument(key: Text, &Value { value_type, bits, text }: &Value) {
-    // SAFETY: the table's contract.
-    let texts = unsafe { [key.bytes(), text.bytes()] };
-    process::write_with(&texts, Subject::NONE, Argument { value_type, bits, ..Argument::default() });
+    if !process::with_thread(ThreadState::is_in_hidden_task) {
+        // SAFETY: the table's contract.
+        let texts = unsafe { [key.bytes(), text.bytes()] };
+        process::write_with(&texts, Subject::NONE, Argument { value_type, bits, ..Argument::default() });
+    }
 }
 
 unsafe extern "C" fn next_argument(key: Text, &Value { value_type, bits, text }: &Value) {
-    // SAFETY: the table's contract.
-    let texts = unsafe { [key.bytes(), text.bytes()] };
-    process::write_with(&texts, Subject::NONE, NextPayload { value_type, bits });
+    if !is_paused() {
+        // SAFETY: the table's contract.
+        let texts = unsafe { [key.bytes(), text.bytes()] };
+        process::write_with(&texts, Subject::NONE, NextPayload { value_type, bits });
+    }
+}
+
+extern "C" fn set_paused(is_paused: u32) {
+    contained(|| steering::set_paused(is_paused != 0));
 }
 
 unsafe extern "C" fn counter(name: Text, unit: Text) -> u32 {

@@ -25,6 +25,7 @@ pub mod python;
 mod registry;
 mod shapes;
 pub mod stacks;
+mod steering;
 mod sys;
 pub mod writer;
 

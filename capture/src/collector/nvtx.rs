@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::steering::is_paused;
 use super::sys::c_bytes;
 use super::{clock, contained, process, registry};
 use crate::journal::layout::*;
@@ -104,9 +105,17 @@ impl Message for Full {
     }
 }
 
+/// A thread's ranges in one domain.
+#[derive(Clone, Copy, Default)]
+struct Stack {
+    /// Push and pop return it.
+    depth: c_int,
+    /// The innermost ones that began during a pause, and have no record.
+    hidden: u32,
+}
+
 thread_local! {
-    /// Push and pop return the depth within their domain.
-    static DEPTHS: RefCell<Vec<c_int>> = const { RefCell::new(Vec::new()) };
+    static STACKS: RefCell<Vec<Stack>> = const { RefCell::new(Vec::new()) };
 }
 
 /// # Safety
@@ -180,40 +189,62 @@ unsafe fn emit<P: Payload>(domain: Handle, message: impl Message, record: impl F
     });
 }
 
-/// Changes a domain's depth on this thread, and returns the old one.
-fn change_depth(domain: Handle, change: c_int) -> c_int {
-    let old = DEPTHS.try_with(|depths| {
-        let mut depths = depths.try_borrow_mut().ok()?;
+/// Changes a domain's stack on this thread, and returns it as it was.
+fn change_stack(domain: Handle, change: impl FnOnce(&mut Stack)) -> Stack {
+    let old = STACKS.try_with(|stacks| {
+        let mut stacks = stacks.try_borrow_mut().ok()?;
         let index = usize::from(domain as u16);
-        if depths.len() <= index {
-            depths.resize(index + 1, 0);
+        if stacks.len() <= index {
+            stacks.resize(index + 1, Stack::default());
         }
-        let old = depths[index];
-        depths[index] = old.saturating_add(change).max(0);
+        let old = stacks[index];
+        change(&mut stacks[index]);
         Some(old)
     });
-    old.ok().flatten().unwrap_or(0)
+    old.ok().flatten().unwrap_or_default()
 }
 
 unsafe extern "C" fn mark_in<M: Message>(domain: Handle, message: M) {
-    // SAFETY: NVTX's contract.
-    unsafe { emit(domain, message, |time| Marker { time, scope: 0 }) }
+    if !is_paused() {
+        // SAFETY: NVTX's contract.
+        unsafe { emit(domain, message, |time| Marker { time, scope: 0 }) }
+    }
 }
 
 unsafe extern "C" fn push_in<M: Message>(domain: Handle, message: M) -> c_int {
-    // SAFETY: NVTX's contract.
-    unsafe { emit(domain, message, |time| Push { time }) };
-    change_depth(domain, 1)
+    let is_paused = is_paused();
+    let old = change_stack(domain, |stack| {
+        stack.depth = stack.depth.saturating_add(1);
+        stack.hidden = if is_paused { stack.hidden.saturating_add(1) } else { 0 };
+    });
+    if !is_paused {
+        // They end after this range does, and must not take the ends of ranges that were recorded.
+        let hidden = Subject { domain: domain as u16, name: HIDDEN };
+        (0..old.hidden).for_each(|_| process::write(hidden, Push { time: clock::now() }));
+        // SAFETY: NVTX's contract.
+        unsafe { emit(domain, message, |time| Push { time }) };
+    }
+    old.depth
 }
 
 extern "C" fn pop_in(domain: Handle) -> c_int {
-    process::write(Subject { domain: domain as u16, name: INLINE }, Pop { time: clock::now() });
-    change_depth(domain, -1) - 1
+    let time = clock::now();
+    let old = change_stack(domain, |stack| {
+        stack.depth = (stack.depth - 1).max(0);
+        stack.hidden = stack.hidden.saturating_sub(1);
+    });
+    if old.hidden == 0 {
+        process::write(Subject { domain: domain as u16, name: INLINE }, Pop { time });
+    }
+    old.depth - 1
 }
 
 /// A range's id carries its domain, since it may be ended without one.
 unsafe extern "C" fn start_in<M: Message>(domain: Handle, message: M) -> u64 {
     static RANGES: AtomicU64 = AtomicU64::new(1);
+    if is_paused() {
+        return HIDDEN_RANGE;
+    }
     let id0 = RANGES.fetch_add(1, Ordering::Relaxed) << 16 | u64::from(domain as u16);
     // SAFETY: NVTX's contract.
     unsafe { emit(domain, message, |time| KeyedBegin { time, class: class::OVERLAPPED, id0, id1: 0, id2: 0 }) };
@@ -221,8 +252,10 @@ unsafe extern "C" fn start_in<M: Message>(domain: Handle, message: M) -> u64 {
 }
 
 extern "C" fn end(id0: u64) {
-    let record = KeyedEnd { time: clock::now(), class: class::OVERLAPPED, id0, id1: 0, id2: 0 };
-    process::write(Subject { domain: id0 as u16, name: INLINE }, record);
+    if id0 != HIDDEN_RANGE {
+        let record = KeyedEnd { time: clock::now(), class: class::OVERLAPPED, id0, id1: 0, id2: 0 };
+        process::write(Subject { domain: id0 as u16, name: INLINE }, record);
+    }
 }
 
 extern "C" fn end_in(_domain: Handle, id: u64) {

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use super::control::News;
 use super::file::Journal;
 use super::fork_lock::ForkLock;
 use super::job::Job;
 use super::writer::{Source, Writer, encoded};
-use super::{clock, sys};
+use super::{clock, steering, sys};
 use crate::journal::layout::*;
 
 static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
@@ -32,8 +33,44 @@ pub struct ThisProcess;
 
 pub struct ThreadState {
     pub writer: Writer<ThisProcess>,
-    /// ITT tasks that began during a pause and are still open.
-    pub hidden_tasks: Cell<u32>,
+    /// The tasks on its stack that began during a pause, are still open, and have no record.
+    hidden_tasks: Cell<u32>,
+}
+
+impl ThreadState {
+    /// Begins a task on the thread's stack. Returns whether the caller is to write its beginning.
+    #[inline(always)]
+    pub fn begin_task(&self, is_paused: bool) -> bool {
+        if is_paused {
+            self.hidden_tasks.set(self.hidden_tasks.get().saturating_add(1));
+        } else if self.is_in_hidden_task() {
+            self.write_hidden_tasks();
+        }
+        !is_paused
+    }
+
+    /// They end after the next task does, and must not take the ends of tasks that were recorded.
+    #[cold]
+    #[inline(never)]
+    extern "C" fn write_hidden_tasks(&self) {
+        let time = clock::now();
+        (0..self.hidden_tasks.take()).for_each(|_| self.writer.write(Subject::named(HIDDEN), Begin { time }));
+    }
+
+    /// Returns whether the caller is to write the end. A task that began before a pause still gets it.
+    #[inline(always)]
+    pub fn end_task(&self) -> bool {
+        let is_hidden = self.is_in_hidden_task();
+        if is_hidden {
+            self.hidden_tasks.set(self.hidden_tasks.get() - 1);
+        }
+        !is_hidden
+    }
+
+    #[inline(always)]
+    pub fn is_in_hidden_task(&self) -> bool {
+        self.hidden_tasks.get() > 0
+    }
 }
 
 /// A key's destructor runs last of all, and again if a later one records something and so sets the key anew.
@@ -99,7 +136,7 @@ pub fn attach(api: &str) -> bool {
         clock::use_cycles(std::env::var_os(CYCLES_VARIABLE).is_some_and(|value| value == "1"));
         create_exit_key();
         sys::pthread_atfork(before_fork, in_parent, in_child);
-        std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from)
+        std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from).inspect(|folder| steering::connect(folder))
     });
     define(&[b"api", api.as_bytes()], Subject::NONE, Fact { about: about::PROCESS });
     if let Some(job) = Job::of_this_process().filter(|job| job.ranks > 1) {
@@ -166,6 +203,7 @@ pub fn next_number() -> u32 {
 pub fn define_name(text: &[u8]) -> u32 {
     let name = next_number();
     define(&[text], Subject::named(name), DefineName {});
+    steering::tell(News::Novelty);
     name
 }
 

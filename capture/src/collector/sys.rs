@@ -3,6 +3,8 @@
 use std::ffi::{CStr, OsStr, c_char, c_int, c_long, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
 
 pub const CLOCK_REALTIME: c_int = 0;
 pub const CLOCK_MONOTONIC_RAW: c_int = 4;
@@ -15,6 +17,9 @@ pub const RLIMIT_FSIZE: c_int = 1;
 const SIG_SETMASK: c_int = 2;
 const CANCEL_DISABLE: c_int = 1;
 const SYS_CLOSE_RANGE: c_long = 436;
+const SYS_FUTEX: c_long = if cfg!(target_arch = "x86_64") { 202 } else { 98 };
+const FUTEX_WAIT: c_int = 0;
+const FUTEX_WAKE: c_int = 1;
 const CLOSE_RANGE_UNSHARE: u32 = 2;
 const PR_GET_NAME: c_int = 16;
 
@@ -103,6 +108,20 @@ pub fn with_own_descriptors(work: impl FnOnce() + Send) {
         });
         apart.map(|thread| thread.join()).ok();
     });
+}
+
+/// Sleeps for at most `limit`, if the first 32 bits of `word` are still `seen`. The word may be shared by processes.
+pub fn wait_for_change(word: &AtomicU64, seen: u32, limit: Duration) {
+    let limit: [c_long; 2] = [limit.as_secs() as c_long, limit.subsec_nanos().into()];
+    // SAFETY: the call only reads the word and the limit.
+    unsafe { syscall(SYS_FUTEX, word.as_ptr(), FUTEX_WAIT, seen, limit.as_ptr()) };
+}
+
+/// Ends every [`wait_for_change`] on `word`.
+pub fn wake_all(word: &AtomicU64) {
+    let _undisturbed = Undisturbed::new();
+    // SAFETY: the call touches no memory.
+    unsafe { syscall(SYS_FUTEX, word.as_ptr(), FUTEX_WAKE, c_int::MAX) };
 }
 
 /// In bytes. Writing past it raises SIGXFSZ.

@@ -224,6 +224,12 @@ impl<S: Source> Writer<S> {
         if self.limit.get() != 0
             && let Some(journal) = self.source.journal()
         {
+            let at = self.cursor.get();
+            if at < self.limit.get() {
+                // SAFETY: the word lies in this writer's mapped chunk, past everything written so far.
+                unsafe { AtomicU64::from_ptr(std::ptr::with_exposed_provenance_mut(at)) }
+                    .store(head(Closed::TAG, 0, Subject::NONE), Ordering::Release);
+            }
             self.release(&journal);
         }
         self.leave();
@@ -288,8 +294,12 @@ fn encode_record(tag: u8, subject: Subject, payload: &[u64], out: &[AtomicU64]) 
 
 /// A record and its texts, for [`Writer::write_encoded`].
 pub fn encoded<P: Payload>(texts: &[&[u8]], subject: Subject, payload: P) -> Vec<u64> {
-    let words = payload.words();
-    let out: Vec<AtomicU64> = (0..encoded_words(texts, words.as_ref())).map(|_| AtomicU64::new(0)).collect();
-    encode(texts, P::TAG, subject, words.as_ref(), &out);
+    encoded_as(P::TAG, texts, subject, payload.words().as_ref())
+}
+
+/// The same for a record whose type is known only at run time.
+pub fn encoded_as(tag: u8, texts: &[&[u8]], subject: Subject, words: &[u64]) -> Vec<u64> {
+    let out: Vec<AtomicU64> = (0..encoded_words(texts, words)).map(|_| AtomicU64::new(0)).collect();
+    encode(texts, tag, subject, words, &out);
     out.into_iter().map(AtomicU64::into_inner).collect()
 }

@@ -8,15 +8,25 @@ use super::mapping::{Mapping, acquire, header};
 
 const BLOCK_WORDS: usize = BLOCK / 8;
 
+#[derive(Clone)]
 pub struct Chunk {
     pub header: ChunkHeader,
     /// The words of the file that can hold its records.
-    pub records: Range<usize>,
+    pub words: Range<usize>,
+    /// The part of those that is to be read.
+    pub unread: Range<usize>,
+}
+
+impl Chunk {
+    /// Of the file, with its header.
+    pub fn bytes(&self) -> Range<u64> {
+        8 * (self.words.start - ChunkHeader::WORDS) as u64..8 * self.words.end as u64
+    }
 }
 
 pub struct Chunks {
     /// Each writer's chunks, in order.
-    pub by_writer: Vec<Vec<Chunk>>,
+    pub by_writer: BTreeMap<u32, Vec<Chunk>>,
     /// Blocks that were cut off, or were neither free nor a chunk.
     pub damaged_blocks: u64,
     /// Where each free block starts.
@@ -24,18 +34,28 @@ pub struct Chunks {
 }
 
 impl Chunks {
+    /// `filled` gives the words that may be other than zero.
+    ///
     /// A chunk that is begun during a search is missed, and its later blocks look damaged. So the search is repeated
     /// until the free blocks are still free at its end. They are never freed again, so that comes soon.
-    pub fn find(mapping: &Mapping) -> Self {
+    pub fn find(mapping: &Mapping, filled: impl Fn() -> Vec<Range<usize>>) -> Self {
         loop {
-            let found = Self::search(mapping);
-            if found.free.iter().all(|&at| acquire(&mapping.words()[at]) == 0) {
+            let searched = filled();
+            let found = Self::search(mapping, &searched);
+            let is_free = |&at: &usize| acquire(&mapping.words()[at]) == 0;
+            if found.free.iter().all(is_free) && found.has_searched(&searched, &filled(), mapping) {
                 return found;
             }
         }
     }
 
-    fn search(mapping: &Mapping) -> Self {
+    /// Whether no chunk has begun in what was a hole. Reading a file can fill its holes with zeros.
+    fn has_searched(&self, searched: &[Range<usize>], filled: &[Range<usize>], mapping: &Mapping) -> bool {
+        let count = |chunks: &Self| chunks.by_writer.values().map(Vec::len).sum::<usize>();
+        searched == filled || count(self) == count(&Self::search(mapping, filled))
+    }
+
+    fn search(mapping: &Mapping, filled: &[Range<usize>]) -> Self {
         let words = mapping.words();
         // A file grows by whole blocks.
         let is_cut = !mapping.byte_len().is_multiple_of(BLOCK);
@@ -43,26 +63,26 @@ impl Chunks {
         let mut by_writer = BTreeMap::<u32, Vec<Chunk>>::new();
         let mut free = Vec::new();
         let mut at = BLOCK_WORDS;
-        while let Some(rest) = words.get(at..).filter(|rest| rest.len() >= ChunkHeader::WORDS) {
-            if acquire(&rest[0]) == 0 {
-                free.push(at);
-                at += BLOCK_WORDS;
-            } else if let Some(header) = header(rest).filter(is_chunk) {
-                let stated = usize::try_from(header.bytes / 8).unwrap_or(usize::MAX);
-                damaged_blocks += u64::from(stated > rest.len() && !is_cut);
-                let end = at + stated.min(rest.len());
-                by_writer
-                    .entry(header.writer)
-                    .or_default()
-                    .push(Chunk { header, records: at + ChunkHeader::WORDS..end });
-                at = end;
-            } else {
-                damaged_blocks += 1;
-                at += BLOCK_WORDS;
+        for part in filled {
+            at = at.max(part.start - part.start % BLOCK_WORDS);
+            while let Some(rest) = words.get(at..).filter(|rest| at < part.end && rest.len() >= ChunkHeader::WORDS) {
+                if acquire(&rest[0]) == 0 {
+                    free.push(at);
+                    at += BLOCK_WORDS;
+                } else if let Some(header) = header(rest).filter(is_chunk) {
+                    let stated = usize::try_from(header.bytes / 8).unwrap_or(usize::MAX);
+                    damaged_blocks += u64::from(stated > rest.len() && !is_cut);
+                    let words = at + ChunkHeader::WORDS..at + stated.min(rest.len());
+                    at = words.end;
+                    by_writer.entry(header.writer).or_default().push(Chunk { header, unread: words.clone(), words });
+                } else {
+                    damaged_blocks += 1;
+                    at += BLOCK_WORDS;
+                }
             }
         }
         by_writer.values_mut().for_each(|chunks| chunks.sort_by_key(|chunk| chunk.header.sequence));
-        Self { by_writer: by_writer.into_values().collect(), damaged_blocks, free }
+        Self { by_writer, damaged_blocks, free }
     }
 }
 
@@ -106,11 +126,11 @@ mod tests {
             let writer = scope.spawn(begin_all);
             let mut is_last = false;
             while !std::mem::replace(&mut is_last, writer.is_finished()) {
-                let found = Chunks::find(&mapping);
+                let found = Chunks::find(&mapping, || vec![mapping.all_words()]);
                 assert_eq!(found.damaged_blocks, 0);
-                assert!((0..).zip(found.by_writer.iter().flatten()).all(|(at, chunk)| chunk.header.sequence == at));
+                assert!((0..).zip(found.by_writer.values().flatten()).all(|(at, chunk)| chunk.header.sequence == at));
             }
         });
-        assert_eq!(Chunks::find(&mapping).by_writer[0].len(), spare.len());
+        assert_eq!(Chunks::find(&mapping, || vec![mapping.all_words()]).by_writer[&1].len(), spare.len());
     }
 }

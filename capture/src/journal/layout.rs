@@ -13,11 +13,13 @@ pub use kernscope_mark::abi::{INJECTION_VARIABLE, value};
 
 pub const FILE_MAGIC: u64 = u64::from_le_bytes(*b"KSJOURNL");
 pub const CHUNK_MAGIC: u64 = u64::from_le_bytes(*b"KSCHUNK\0");
-pub const VERSION: u64 = 3;
+pub const VERSION: u64 = 4;
 pub const BLOCK: usize = 4096;
 pub const EXTENSION: &str = "journal";
 /// The control page, beside the journals.
 pub const CONTROL_NAME: &str = "control";
+/// Of the file beside a journal that stands in for its oldest events.
+pub const RESIDUE_EXTENSION: &str = "residue";
 pub const CUBIN_EXTENSION: &str = "cubin";
 
 /// A file of GPU code, beside the journals.
@@ -49,6 +51,8 @@ pub const NONE: u64 = u64::MAX;
 pub const INLINE: u32 = 0;
 /// The name of a task that began while collection was paused. It only keeps the nesting right.
 pub const HIDDEN: u32 = u32::MAX;
+/// The id that a program gets for a range that begins during a pause. It has no record.
+pub const HIDDEN_RANGE: u64 = u64::MAX;
 /// The stack of a record that has none, and the parent of an outermost frame.
 pub const NO_STACK: u32 = 0;
 /// The binary of a frame that is in none. Its address is one of [`unnamed`].
@@ -56,6 +60,7 @@ pub const NO_BINARY: u32 = 0;
 
 /// The clocks, read together.
 #[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(not(collector), derive(serde::Serialize, serde::Deserialize))]
 #[repr(C)]
 pub struct Clocks {
     pub cycles: u64,
@@ -77,7 +82,7 @@ pub struct FileHeader {
     pub uses_cycles: u64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct ChunkHeader {
     pub magic: u64,
@@ -142,7 +147,7 @@ impl<'a> Roster<'a> {
 }
 
 /// Who a record is about. What the two numbers mean depends on the record.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Subject {
     pub domain: u16,
     pub name: u32,
@@ -224,6 +229,14 @@ macro_rules! records {
                     _ => None,
                 }
             }
+
+            /// Its tag and its words.
+            #[allow(dead_code, reason = "the records of earlier versions are only read")]
+            pub fn encode(self) -> (u8, Vec<u64>) {
+                match self {
+                    $(Self::$name(record) => ($tag, record.words().to_vec()),)*
+                }
+            }
         }
     };
 }
@@ -284,6 +297,12 @@ records! {
     Sample = 35 { start, end, axis, value_type, bits }
     /// What the recorder saw a thread do. `process` is the monotonic time in the header of that thread's journal.
     ThreadSample = 36 { process, tid, start, end, is_waiting, stack }
+    /// Counters' values between two epoch times. Text: the values, packed. The domain is a [`detail`].
+    Samples = 37 { start, end }
+    /// The whole recording was paused.
+    Paused = 38 { start, end }
+    /// The writer adds nothing more to this chunk.
+    Closed = 39 {}
 
     // Tags 48 to 52 were those of journals 1 and 2. From here on, the domain is an API's number.
 
@@ -367,6 +386,15 @@ pub mod meaning {
     pub const LEVEL: u64 = 0;
     pub const COUNT: u64 = 1;
     pub const MEAN: u64 = 2;
+}
+
+/// Values of the domain of `Samples`.
+pub mod detail {
+    pub const FINE: u16 = 0;
+    /// Many periods long, while the GPU worked.
+    pub const COARSE: u16 = 1;
+    /// Many periods long, while it did next to nothing.
+    pub const IDLE: u16 = 2;
 }
 
 /// Values of `axis`: the clock of a record's times.

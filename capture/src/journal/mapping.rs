@@ -3,11 +3,14 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering, fence};
 
 use kernscope_formats::{Error, Result};
-use memmap2::{MmapOptions, MmapRaw};
+use memmap2::{MmapOptions, MmapRaw, UncheckedAdvice};
+use rustix::fs::{SeekFrom, seek};
+use rustix::io::Errno;
 
 use super::layout::Header;
 
@@ -21,6 +24,36 @@ impl Mapping {
 
     pub fn byte_len(&self) -> usize {
         self.0.len()
+    }
+
+    pub fn all_words(&self) -> Range<usize> {
+        0..self.0.len() / 8
+    }
+
+    /// Those that are in no hole of the file at `path`, or all if the system cannot tell.
+    pub fn filled_words(&self, path: &Path) -> Vec<Range<usize>> {
+        let list = || {
+            let file = File::open(path)?;
+            let mut filled = Vec::new();
+            let mut end = 0;
+            while end < self.0.len() as u64 {
+                let start = match seek(&file, SeekFrom::Data(end)) {
+                    Err(Errno::NXIO) => break,
+                    found => found?,
+                };
+                end = seek(&file, SeekFrom::Hole(start))?;
+                filled.push(start as usize / 8..end as usize / 8);
+            }
+            std::io::Result::Ok(filled)
+        };
+        list().unwrap_or_else(|_| vec![self.all_words()])
+    }
+
+    /// Takes pages that have been read out of this process's resident memory.
+    pub fn release(&self, bytes: Range<u64>) {
+        let len = (bytes.end - bytes.start) as usize;
+        // SAFETY: the mapping is shared and read-only, so its pages come back from the file unchanged.
+        unsafe { self.0.unchecked_advise_range(UncheckedAdvice::DontNeed, bytes.start as usize, len) }.ok();
     }
 
     /// The memory is read-only, which allows relaxed loads and no other atomic operation.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{Error, Result};
 use crate::collector::without_signals;
-use crate::sampler::{BackendId, Backends, Offer, Samplers, Schedule, Sink, Wanted};
+use crate::sampler::{BackendId, Backends, Offer, Run, Samplers, Schedule, Sink, Wanted};
 
 pub struct Hardware {
     backends: Backends,
@@ -66,7 +66,7 @@ impl Hardware {
             return Err(Error::Unavailable(refusal.message.clone()));
         }
         // The threads block every signal, so that none takes one that is meant for the program.
-        let samplers = without_signals(|| Samplers::spawn(ready.samplers, sink));
+        let samplers = without_signals(|| Samplers::spawn(ready.samplers, Run::default(), sink));
         samplers.program_started(std::process::id());
         Ok(samplers)
     }

@@ -5,10 +5,13 @@ use std::io::Read;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use kernscope_formats::{Builder, Condition, Progress, Trace};
+use kernscope_formats::{Builder, Condition, MAX_TIME, Nanos, Progress, TimeRange, Trace, Unrecorded};
 
-use crate::journal::layout::{CONTROL_NAME, CUBIN_EXTENSION, EXTENSION, FILE_MAGIC};
+use super::locality::{Elsewhere, NOTE_NAME, is_on_network};
+use crate::collector::control::Control;
+use crate::journal::layout::{CONTROL_NAME, CUBIN_EXTENSION, EXTENSION, FILE_MAGIC, RESIDUE_EXTENSION};
 use crate::journal::replay;
+use crate::journal::tail::Tail;
 use crate::{Error, Result, privacy};
 
 /// A warning's code and message, for a trace that is not that of a recording which ran to its end.
@@ -16,12 +19,14 @@ type Note<'a> = Option<(&'a str, &'a str)>;
 
 const RECOVERED: Note =
     Some(("recovered", "the recording was interrupted, and this trace was recovered from its journal"));
+pub(super) const STILL_RECORDING: Note =
+    Some((Condition::StillRecording.code(), "the recording is still running: these are the events so far"));
 
 /// The collector, as it is unpacked beside the journals.
 pub const COLLECTOR_NAME: &str = "libkernscope_collector.so";
 
 /// The process of `TIME-PID.journal`. Other programs have files with this extension too, which are not ours to touch.
-fn process_of(journal: &Path) -> Option<u32> {
+pub(super) fn process_of(journal: &Path) -> Option<u32> {
     let (time, pid) = journal.file_stem()?.to_str()?.split_once('-')?;
     let is_ours = u64::from_str_radix(time, 16).is_ok() && journal.extension()? == EXTENSION;
     pid.parse().ok().filter(|_| is_ours)
@@ -35,12 +40,18 @@ fn is_journal_name(path: &Path) -> bool {
 fn is_companion(path: &Path) -> bool {
     let is_code = path.extension().is_some_and(|extension| extension == CUBIN_EXTENSION);
     let has_checksum = path.file_prefix().and_then(|name| u64::from_str_radix(name.to_str()?, 16).ok()).is_some();
-    (is_code && has_checksum) || path.ends_with(COLLECTOR_NAME) || path.ends_with(CONTROL_NAME)
+    let is_residue = path.extension().is_some_and(|extension| extension == RESIDUE_EXTENSION)
+        && path.file_prefix().is_some_and(|name| is_journal_name(&Path::new(name).with_extension(EXTENSION)));
+    (is_code && has_checksum)
+        || is_residue
+        || [COLLECTOR_NAME, CONTROL_NAME, NOTE_NAME].iter().any(|name| path.ends_with(name))
 }
 
+#[derive(Clone)]
 pub struct Folder {
     path: PathBuf,
     output: PathBuf,
+    elsewhere: Option<Elsewhere>,
 }
 
 /// Whether `path` is a recording that is still running or was interrupted, or is the journal of one.
@@ -52,7 +63,7 @@ pub fn has_journal(path: &Path) -> bool {
     let folder = Folder::of(path);
     // Anyone may make a folder of this name in a shared one, and it must not pass for the user's trace beside it.
     let is_meant = folder.is_ours() || folder.path == path || !folder.output.exists();
-    is_meant && folder.files().is_ok_and(|files| files.iter().any(begins_as_ours))
+    is_meant && (folder.check_reach().is_err() || folder.files().is_ok_and(|files| files.iter().any(begins_as_ours)))
 }
 
 /// Opens the journal of `path`.
@@ -61,18 +72,18 @@ pub fn has_journal(path: &Path) -> bool {
 /// holds the events so far, and the recording is not disturbed.
 pub fn recover(path: &Path, progress: &Progress) -> Result<Trace> {
     let folder = Folder::of(path);
+    folder.check_reach()?;
     if !has_journal(path) {
         return Err(
             kernscope_formats::Error::unsupported(&folder.path, "this is not the journal of a recording").into()
         );
     } else if folder.is_in_use() {
-        let note = (Condition::StillRecording.code(), "the recording is still running: these are the events so far");
-        return Ok(folder.build(Builder::temporary()?, Some(note), progress)?);
+        return Ok(folder.build(Builder::temporary()?, STILL_RECORDING, &mut Tail::default(), progress)?);
     }
     match folder.is_ours().then(|| Builder::create(&folder.output)) {
         Some(Ok(builder)) => folder.save(builder, RECOVERED, progress),
         // A read-only place, or someone else's journal, can still be looked at.
-        _ => Ok(folder.build(Builder::temporary()?, RECOVERED, progress)?),
+        _ => Ok(folder.build(Builder::temporary()?, RECOVERED, &mut Tail::default(), progress)?),
     }
 }
 
@@ -81,26 +92,45 @@ impl Folder {
     pub fn of(path: &Path) -> Self {
         let is_journal = path.extension().is_some_and(|extension| extension == EXTENSION) && path.is_dir();
         let output = if is_journal { path.with_extension("") } else { path.to_owned() };
-        Self { path: output.with_added_extension(EXTENSION), output }
+        let path = output.with_added_extension(EXTENSION);
+        Self { elsewhere: Elsewhere::of(&path), path, output }
     }
 
+    /// Where the journals are.
     pub fn path(&self) -> &Path {
-        &self.path
+        self.elsewhere.as_ref().map_or(&self.path, |elsewhere| &elsewhere.path)
     }
 
-    fn is_ours(&self) -> bool {
+    pub fn output(&self) -> &Path {
+        &self.output
+    }
+
+    /// Fails if the journals are on another machine's disk, or have gone from this one's.
+    pub fn check_reach(&self) -> Result<()> {
+        match self.elsewhere.clone().filter(|elsewhere| !elsewhere.is_in_reach()) {
+            Some(Elsewhere { host, path }) => Err(Error::OutOfReach { note: self.path.clone(), host, journal: path }),
+            None => Ok(()),
+        }
+    }
+
+    pub fn is_ours(&self) -> bool {
         privacy::is_own_folder(&self.path)
     }
 
     /// Makes the folder, private to the user. An interrupted recording that is in the way is saved first, under
-    /// the name that is returned.
-    pub fn create(&self) -> Result<Option<PathBuf>> {
+    /// the name that is returned. The journals go under `local` if that is given, and never on a network.
+    pub fn create(&mut self, local: Option<&Path>) -> Result<Option<PathBuf>> {
         let mut rescued = None;
-        if self.is_in_use() {
+        let mut names = (1..).map(|number| self.output.with_extension(format!("recovered-{number}.kscope")));
+        let is_free = |name: &PathBuf| !name.exists() && !name.with_added_extension(EXTENSION).exists();
+        if self.check_reach().is_err() {
+            let name = names.find(is_free).unwrap_or_default();
+            fs::rename(&self.path, name.with_added_extension(EXTENSION)).map_err(Error::io("rename", &self.path))?;
+            rescued = Some(name);
+        } else if self.is_in_use() {
             return Err(Error::InUse(self.output.clone()));
         } else if self.is_ours() && has_journal(&self.output) {
-            let mut names = (1..).map(|number| self.output.with_extension(format!("recovered-{number}.kscope")));
-            let name = names.find(|name| !name.exists()).unwrap_or_default();
+            let name = names.find(is_free).unwrap_or_default();
             self.save(Builder::create(&name)?, RECOVERED, &Progress::default())?;
             rescued = Some(name);
         } else {
@@ -108,13 +138,18 @@ impl Folder {
         }
         // Fails if anything has the name, such as another user's link.
         fs::DirBuilder::new().mode(0o700).create(&self.path).map_err(Error::io("create", &self.path))?;
+        self.elsewhere = None;
+        if let Some(parent) = local.map(Path::to_owned).or_else(|| is_on_network(&self.path).then(std::env::temp_dir)) {
+            let created = Elsewhere::create(&parent, &self.path).inspect_err(|_| self.remove());
+            self.elsewhere = Some(created.map_err(Error::io("write in", &parent))?);
+        }
         Ok(rescued)
     }
 
     /// The journals, oldest first.
     pub fn files(&self) -> std::io::Result<Vec<PathBuf>> {
         let mut files: Vec<PathBuf> =
-            fs::read_dir(&self.path)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
+            fs::read_dir(self.path())?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
         files.retain(|file| is_journal_name(file) && file.is_file());
         files.sort();
         Ok(files)
@@ -126,7 +161,7 @@ impl Folder {
         files.iter().filter(|file| Self::is_held(file)).filter_map(|file| process_of(file)).collect()
     }
 
-    fn is_in_use(&self) -> bool {
+    pub fn is_in_use(&self) -> bool {
         !self.writing_processes().is_empty()
     }
 
@@ -134,19 +169,36 @@ impl Folder {
         File::open(journal).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
     }
 
-    fn build(&self, builder: Builder, note: Note, progress: &Progress) -> kernscope_formats::Result<Trace> {
+    /// Until the file is dropped. `None` while a reader is at work, for whom nothing may be thrown away.
+    pub fn keep_readers_out(&self) -> Option<File> {
+        File::open(self.path()).ok().filter(|folder| !matches!(folder.try_lock(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub(super) fn build(
+        &self,
+        builder: Builder,
+        note: Note,
+        tail: &mut Tail,
+        progress: &Progress,
+    ) -> kernscope_formats::Result<Trace> {
         let mut builder = builder.with_progress(progress);
-        let files = self.files().map_err(kernscope_formats::Error::io("read", &self.path))?;
+        let reading = File::open(self.path()).inspect(|folder| _ = folder.lock_shared());
+        let files = self.files().map_err(kernscope_formats::Error::io("read", self.path()))?;
         if let Some((code, message)) = note {
             builder.warn(code, 1, || message.into());
         }
-        replay::run(&files, &mut builder, progress)?;
+        // It is read first: a pause that ends meanwhile is then in a journal.
+        if let Some(since) = Control::open(self.path()).and_then(|control| control.paused_since()) {
+            builder.unrecorded(Unrecorded::new(TimeRange::new(since as Nanos, MAX_TIME), None));
+        }
+        replay::run_tail(&files, tail, &mut builder, progress)?;
+        drop(reading);
         builder.finish()
     }
 
     /// Builds the trace, and only then removes the journal.
     pub fn save(&self, builder: Builder, note: Note, progress: &Progress) -> Result<Trace> {
-        let trace = self.build(builder, note, progress).map_err(|cause| self.not_saved(cause))?;
+        let trace = self.build(builder, note, &mut Tail::default(), progress).map_err(|cause| self.not_saved(cause))?;
         self.remove();
         Ok(trace)
     }
@@ -154,20 +206,31 @@ impl Folder {
     pub fn not_saved(&self, cause: kernscope_formats::Error) -> Error {
         match cause {
             kernscope_formats::Error::Io { .. } => {
-                Error::NotSaved { output: self.output.clone(), journal: self.path.clone(), cause: cause.into() }
+                Error::NotSaved { output: self.output.clone(), journal: self.path().to_owned(), cause: cause.into() }
             }
             cause => cause.into(),
         }
     }
 
-    /// Renames first: half a journal must never be taken for a recording and built over the whole trace.
     pub fn remove(&self) {
-        let discarded = self.path.with_added_extension(format!("{}.old", std::process::id()));
-        if !self.is_ours() || fs::rename(&self.path, &discarded).is_err() {
-            return;
+        if self.is_ours() && discard(&self.path) {
+            self.elsewhere
+                .iter()
+                .filter(|elsewhere| elsewhere.is_in_reach())
+                .for_each(|local| _ = discard(&local.path));
         }
-        let files = fs::read_dir(&discarded).into_iter().flatten().flatten().map(|entry| entry.path());
-        files.filter(|file| is_journal_name(file) || is_companion(file)).for_each(|file| _ = fs::remove_file(file));
-        fs::remove_dir(&discarded).or_else(|_| fs::rename(&discarded, &self.path)).ok();
     }
+}
+
+/// Renames first: half a journal must never be taken for a recording and built over the whole trace. Returns whether
+/// that worked.
+fn discard(folder: &Path) -> bool {
+    let discarded = folder.with_added_extension(format!("{}.old", std::process::id()));
+    if fs::rename(folder, &discarded).is_err() {
+        return false;
+    }
+    let files = fs::read_dir(&discarded).into_iter().flatten().flatten().map(|entry| entry.path());
+    files.filter(|file| is_journal_name(file) || is_companion(file)).for_each(|file| _ = fs::remove_file(file));
+    fs::remove_dir(&discarded).or_else(|_| fs::rename(&discarded, folder)).ok();
+    true
 }

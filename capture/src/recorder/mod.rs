@@ -2,14 +2,18 @@
 
 pub(crate) mod folder;
 mod injection;
+mod live;
+mod locality;
 mod program;
 mod signals;
 mod survivors;
+mod trimming;
 
 use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
+use std::sync::Arc;
 use std::time::Duration;
 
 use kernscope_formats::vendor::Definitions;
@@ -18,12 +22,15 @@ use kernscope_formats::{Builder, Progress, Trace, Warning};
 use self::folder::Folder;
 use self::injection::Injection;
 pub(crate) use self::injection::{cycles_are_steady, has_opencl_platform, loader_advice};
+pub use self::live::Live;
 use self::program::Program;
+use self::trimming::Trimmer;
 use crate::collector::clock;
+use crate::collector::control::Control;
 use crate::collector::file::Journal;
 use crate::journal::layout::{RANK_FACT, SHAPES_VARIABLE, STACKS_VARIABLE, about};
 use crate::sampler::nvidia::find_cupti;
-use crate::sampler::{Backends, Profiler, Ready, Samplers, Schedule, Setup, Sink, StallTurns, Stalls, Threads};
+use crate::sampler::{Backends, Pacer, Profiler, Ready, Samplers, Schedule, Setup, Sink, StallTurns, Stalls, Threads};
 use crate::{Error, Result};
 
 /// What to record.
@@ -38,6 +45,9 @@ pub struct Options {
     pub counters: Option<Vec<String>>,
     /// The time between hardware samples.
     pub period: Duration,
+    /// Samples repeated work and idle time more coarsely. It is on by default, and holds only with the default `period`,
+    /// `delay` and `duration`.
+    pub thinning: bool,
     /// How long after the program's start hardware sampling begins.
     pub delay: Duration,
     /// How long hardware sampling lasts; `None` for as long as the program.
@@ -56,6 +66,15 @@ pub struct Options {
     pub rank: Option<u32>,
     /// Samples why the warps of CUDA kernels stall, and where in their code.
     pub stalls: Option<Stalls>,
+    /// Keeps only this much of the latest recorded time.
+    pub keep: Option<Duration>,
+    /// The most bytes that the journal may take. The oldest events go first.
+    pub max_size: Option<u64>,
+    /// Records nothing until the program, or [`Live::start`], starts it.
+    pub paused: bool,
+    /// A local folder for the journal. It is otherwise beside the output, or in the temporary folder if the output is on
+    /// a network file system.
+    pub journal_folder: Option<PathBuf>,
 }
 
 impl Options {
@@ -69,6 +88,7 @@ impl Options {
             output: output.into(),
             counters: None,
             period: Schedule::DEFAULT_PERIOD,
+            thinning: true,
             delay: Duration::ZERO,
             duration: None,
             opencl_loader: None,
@@ -78,7 +98,32 @@ impl Options {
             shapes: false,
             rank: None,
             stalls: None,
+            keep: None,
+            max_size: None,
+            paused: false,
+            journal_folder: None,
         }
+    }
+
+    fn schedule(&self) -> Schedule {
+        let is_throughout = self.delay.is_zero() && self.duration.is_none();
+        Schedule {
+            period: self.period,
+            delay: self.delay,
+            duration: self.duration,
+            has_turns: self.stalls.is_some(),
+            is_thinned: self.thinning && is_throughout && self.period == Schedule::DEFAULT_PERIOD,
+            is_shared: is_throughout && self.stalls.is_none(),
+        }
+    }
+
+    fn create_control(&self, folder: &Path) -> Result<Arc<Control>> {
+        let control = Control::create(folder).map_err(Error::io("write in", folder))?;
+        self.max_size.iter().for_each(|&most| control.limit_bytes(most));
+        if self.paused {
+            control.begin_paused();
+        }
+        Ok(control.into())
     }
 }
 
@@ -101,6 +146,7 @@ pub struct Outcome {
 pub struct Recording {
     folder: Folder,
     output: PathBuf,
+    control: Arc<Control>,
     program: Program,
     samplers: Samplers,
     sink: Sink,
@@ -114,21 +160,22 @@ impl Recording {
     pub fn start(options: &Options) -> Result<Self> {
         let output = std::path::absolute(&options.output).map_err(Error::io("write", &options.output))?;
         drop(Builder::create(&options.output)?);
-        let folder = Folder::of(&output);
-        let rescued = folder.create()?;
-        let mut recording = Self::launch(options, &output).inspect_err(|_| folder.remove())?;
+        let mut folder = Folder::of(&output);
+        let rescued = folder.create(options.journal_folder.as_deref())?;
+        let mut recording = Self::launch(options, folder.clone()).inspect_err(|_| folder.remove())?;
         let saved =
             |name: PathBuf| format!("an interrupted recording was in the way, and is saved as {}", name.display());
         recording.notes.extend(rescued.map(|name| Warning::new("earlier_run_recovered", 1, saved(name))));
         Ok(recording)
     }
 
-    fn launch(options: &Options, output: &Path) -> Result<Self> {
-        let folder = Folder::of(output);
+    fn launch(options: &Options, folder: Folder) -> Result<Self> {
+        let output = folder.output().to_owned();
+        let control = options.create_control(folder.path())?;
         let steady = cycles_are_steady();
         clock::use_cycles(steady);
         let sink = Sink::new(Journal::create(folder.path()).map_err(Error::io("write in", folder.path()))?);
-        let Ready { mut samplers, notes, profiler } = start_backends(options, output, &sink)?;
+        let Ready { mut samplers, notes, profiler } = start_backends(options, &output, &sink)?;
         notes.iter().for_each(|note| sink.problem(&note.code, note.count, &note.message));
 
         let words = profiler.as_ref().map_or_else(|| options.command.clone(), |tool| tool.around(&options.command));
@@ -141,14 +188,19 @@ impl Recording {
         command.env(STACKS_VARIABLE, u8::from(options.stacks).to_string());
         command.env(SHAPES_VARIABLE, u8::from(options.shapes).to_string());
         if options.stacks {
-            samplers.push(Box::new(Threads::new(Folder::of(output))));
+            samplers.push(Box::new(Threads::new(folder.clone())));
         }
         if let Some(stalls) = options.stalls {
-            samplers
-                .push(Box::new(StallTurns::new(folder.path(), stalls).map_err(Error::io("write in", folder.path()))?));
+            samplers.push(Box::new(StallTurns::new(control.clone(), stalls)));
             sink.fact(about::RUN, 0, "wants_stalls", "1");
         }
-        let samplers = Samplers::spawn(samplers, &sink);
+        if options.keep.is_some() || options.max_size.is_some() {
+            samplers.push(Box::new(Trimmer::new(folder.clone(), control.clone(), options.keep)));
+        }
+        let mut pacer = Pacer::new(control.clone(), options.schedule().is_thinned);
+        let run = pacer.run(&sink);
+        samplers.push(Box::new(pacer));
+        let samplers = Samplers::spawn(samplers, run, &sink);
         let words: Vec<_> = options.command.iter().map(|word| word.to_string_lossy()).collect();
         sink.fact(about::RUN, 0, "command", &words.join(" "));
         if let Some(rank) = options.rank {
@@ -159,12 +211,17 @@ impl Recording {
         let program = Program::spawn(&mut command).map_err(|cause| Error::Launch { program: name.into(), cause })?;
         sink.fact(about::RUN, 0, "pid", &program.id().to_string());
         samplers.program_started(program.id());
-        Ok(Self { folder, output: output.to_owned(), program, samplers, sink, notes, profiler, _injection: injection })
+        Ok(Self { folder, output, control, program, samplers, sink, notes, profiler, _injection: injection })
     }
 
     /// What the user should know now and not only after the run, such as counters that were refused.
     pub fn notes(&self) -> &[Warning] {
         &self.notes
+    }
+
+    /// Waits for the program to end. [`Recording::finish`] does that too.
+    pub fn wait(&self) {
+        self.program.wait_for_exit();
     }
 
     /// Waits for the program to end, and saves the trace.
@@ -178,6 +235,9 @@ impl Recording {
         self.samplers.stop();
         let status = self.program.reap().map_err(Error::io("wait for the program of", &self.output))?;
         self.sink.fact(about::RUN, 0, "exit", &status.to_string());
+        let message =
+            "the recording was paused and never started: use `kernscope control RUN start`, or cudaProfilerStart";
+        self.sink.problem("never_started", self.control.was_never_started().into(), message);
         let measured = self.profiler.take().and_then(|tool| tool.collect(&self.sink, progress));
         let builder = Builder::create(&self.output).map_err(|cause| self.folder.not_saved(cause))?;
         let trace = self.folder.save(builder, None, progress)?;
@@ -197,13 +257,7 @@ fn start_backends(options: &Options, output: &Path, sink: &Sink) -> Result<Ready
         rocprof: options.rocprof,
         ..Setup::default()
     });
-    let schedule = Schedule {
-        period: options.period,
-        delay: options.delay,
-        duration: options.duration,
-        has_turns: options.stalls.is_some(),
-    };
     let has_only_stalls = options.stalls.is_some_and(|stalls| stalls.are_alone());
     let counters = if has_only_stalls { Some(&[][..]) } else { options.counters.as_deref() };
-    backends.start(backends.resolve(counters)?, schedule, sink)
+    backends.start(backends.resolve(counters)?, options.schedule(), sink)
 }

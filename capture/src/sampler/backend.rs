@@ -105,13 +105,17 @@ pub struct Schedule {
     pub duration: Option<Duration>,
     /// Whether it is interrupted by turns of stall sampling.
     pub has_turns: bool,
+    /// Whether repeated work and idle time get fewer samples.
+    pub is_thinned: bool,
+    /// Whether the recorders of a node may take their samples from one of them.
+    pub is_shared: bool,
 }
 
 impl Schedule {
     pub const DEFAULT_PERIOD: Duration = Duration::from_micros(100);
 
     pub fn throughout(period: Duration) -> Self {
-        Self { period, delay: Duration::ZERO, duration: None, has_turns: false }
+        Self { period, delay: Duration::ZERO, duration: None, has_turns: false, is_thinned: false, is_shared: false }
     }
 }
 

@@ -78,11 +78,11 @@ impl Sampler for Host {
         let mut last = Usage::default();
         let mut since = clock::monotonic();
         for round in 0_u32.. {
-            let goes_on = run.pause(PERIOD);
+            let goes_on = run.pause_at_pace(PERIOD);
             if round % FIND_EVERY == 0 {
                 family = descendants(program.pid);
             }
-            if round % FIND_EVERY == 0 || !goes_on {
+            if (round % FIND_EVERY == 0 && !sink.is_muted()) || !goes_on {
                 sink.pair_clocks();
             }
             let now = clock::monotonic();

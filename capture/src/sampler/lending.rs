@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Run;
+use super::{Pace, Run};
 
 /// A sampler's hold on hardware that a turn needs. Drop it once that hardware is free.
 pub struct Hold<'a>(&'a Run);
@@ -15,6 +15,7 @@ pub struct Loan<'a>(&'a Run);
 pub enum Woken {
     OnTime,
     ToLend,
+    ToChangePace,
     RunIsOver,
 }
 
@@ -49,9 +50,19 @@ impl Run {
 
 impl Hold<'_> {
     pub fn pause(&self, time: Duration) -> Woken {
-        match self.0.wait(time, |state| state.over || state.is_lending) {
+        self.pause_while(time, |_| true)
+    }
+
+    /// The finest that this recorder or any that it serves wants.
+    pub fn pace(&self) -> Pace {
+        self.0.state().gpu_pace()
+    }
+
+    pub fn pause_while(&self, time: Duration, suits: impl Fn(Pace) -> bool) -> Woken {
+        match self.0.wait(time, |state| state.over || state.is_lending || !suits(state.gpu_pace())) {
             state if state.over => Woken::RunIsOver,
             state if state.is_lending => Woken::ToLend,
+            state if !suits(state.gpu_pace()) => Woken::ToChangePace,
             _ => Woken::OnTime,
         }
     }

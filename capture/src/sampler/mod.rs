@@ -15,25 +15,25 @@ mod mali;
 mod node;
 pub mod nvidia;
 mod opencl;
+mod pacing;
 mod perf;
 mod perf_event;
 mod profiler;
+mod run;
 mod sink;
 mod stalls;
 mod stream;
 mod threads;
 mod watch;
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
-
 use kernscope_formats::Meaning;
 
 pub use self::backend::{Backend, Offers, Ready, Refusal, Request, Schedule, Setup};
 pub use self::backends::{BackendId, Backends, Wanted, local_gpu, offered_counters, planned_counters};
 pub use self::lending::{Hold, Woken};
+pub use self::pacing::{Pace, Pacer};
 pub use self::profiler::Profiler;
+pub use self::run::{Run, Samplers, Wish};
 pub use self::sink::{CounterNumber, Sink};
 pub use self::stalls::{StallTurns, Stalls};
 pub use self::threads::{Threads, check_host_samples};
@@ -43,7 +43,7 @@ pub use self::watch::Watch;
 const UNVERIFIED: &str = "not yet verified on hardware";
 
 /// A counter that this machine can sample.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Offer {
     /// The name for [`Options::counters`](crate::Options::counters), and in the trace.
@@ -73,85 +73,4 @@ impl Offer {
 pub trait Sampler: Send {
     /// Samples until `run` is over.
     fn sample(self: Box<Self>, run: &Run, sink: &Sink);
-}
-
-/// The program's life, as samplers see it.
-#[derive(Default)]
-pub struct Run {
-    state: Mutex<RunState>,
-    changed: Condvar,
-}
-
-/// A program that has started.
-#[derive(Clone, Copy)]
-pub struct Started {
-    pub pid: u32,
-    pub at: Instant,
-}
-
-#[derive(Clone, Copy, Default)]
-struct RunState {
-    started: Option<Started>,
-    over: bool,
-    /// The samplers that have hardware which a turn of stall sampling needs.
-    holders: usize,
-    is_lending: bool,
-}
-
-impl Run {
-    fn update(&self, change: impl FnOnce(&mut RunState)) {
-        change(&mut self.state.lock().unwrap_or_else(PoisonError::into_inner));
-        self.changed.notify_all();
-    }
-
-    fn wait(&self, limit: Duration, until: impl Fn(&RunState) -> bool) -> RunState {
-        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let waited = self.changed.wait_timeout_while(state, limit, |state| !until(state));
-        let (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        *state
-    }
-
-    /// Waits for the program to start; `None` if it never does.
-    pub fn started(&self) -> Option<Started> {
-        self.wait(Duration::MAX, |state| state.started.is_some() || state.over).started
-    }
-
-    /// Sleeps for `time` or until the run is over, and returns whether it goes on.
-    pub fn pause(&self, time: Duration) -> bool {
-        !self.wait(time, |state| state.over).over
-    }
-}
-
-pub struct Samplers {
-    run: Arc<Run>,
-    threads: Vec<JoinHandle<()>>,
-}
-
-impl Samplers {
-    pub fn spawn(samplers: Vec<Box<dyn Sampler>>, sink: &Sink) -> Self {
-        let run = Arc::new(Run::default());
-        let spawn = |sampler: Box<dyn Sampler>| {
-            let run = run.clone();
-            let sink = sink.for_another_thread();
-            std::thread::spawn(move || sampler.sample(&run, &sink))
-        };
-        let threads = samplers.into_iter().map(spawn).collect();
-        Self { run, threads }
-    }
-
-    pub fn program_started(&self, pid: u32) {
-        self.run.update(|state| state.started = Some(Started { pid, at: Instant::now() }));
-    }
-
-    /// Waits for the last samples, and leaves the hardware as it was found.
-    pub fn stop(&mut self) {
-        self.run.update(|state| state.over = true);
-        self.threads.drain(..).for_each(|thread| drop(thread.join()));
-    }
-}
-
-impl Drop for Samplers {
-    fn drop(&mut self) {
-        self.stop();
-    }
 }

@@ -1,7 +1,10 @@
 //! One thread's way into the recorder's own journal.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
@@ -12,8 +15,8 @@ use crate::collector::file::Journal;
 use crate::collector::stacks::table::{Frame, Table, define_binary};
 use crate::collector::writer::Writer;
 use crate::collector::{clock, process};
-use crate::journal::encode;
 use crate::journal::layout::*;
+use crate::journal::{encode, values};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct CounterNumber(u32);
@@ -43,11 +46,22 @@ pub struct Sink {
     writer: Writer<Arc<Journal>>,
     numbers: Arc<Mutex<Numbers>>,
     watch: Option<Weak<Watch>>,
+    /// While the recording is paused, no sink writes values.
+    is_muted: Arc<AtomicBool>,
+    /// The levels whose latest values this sink has written.
+    known_levels: RefCell<HashSet<CounterNumber>>,
 }
 
 impl Sink {
     pub fn new(journal: Arc<Journal>) -> Self {
-        Self { writer: Writer::new(journal.clone()), journal, numbers: Arc::default(), watch: None }
+        Self {
+            writer: Writer::new(journal.clone()),
+            journal,
+            numbers: Arc::default(),
+            watch: None,
+            is_muted: Arc::default(),
+            known_levels: RefCell::default(),
+        }
     }
 
     pub fn for_another_thread(&self) -> Self {
@@ -56,7 +70,18 @@ impl Sink {
             writer: Writer::new(self.journal.clone()),
             numbers: self.numbers.clone(),
             watch: self.watch.clone(),
+            is_muted: self.is_muted.clone(),
+            known_levels: RefCell::default(),
         }
+    }
+
+    pub fn set_muted(&self, is_muted: bool) {
+        self.is_muted.store(is_muted, Relaxed);
+    }
+
+    #[inline]
+    pub fn is_muted(&self) -> bool {
+        self.is_muted.load(Relaxed)
     }
 
     /// This sink, and those that are made from it from now on, show their readings to the watch while it lives.
@@ -127,7 +152,13 @@ impl Sink {
 
     /// Sets a level at a journal time, or with no value starts a gap.
     pub fn level(&self, counter: CounterNumber, time: u64, value: Option<impl Into<Number>>) {
-        let Some(value) = value else { return self.writer.write(counter.subject(), Gap { time }) };
+        let Some(value) = value.filter(|_| !self.is_muted()) else {
+            if self.known_levels.borrow_mut().remove(&counter) || !self.is_muted() {
+                self.writer.write(counter.subject(), Gap { time });
+            }
+            return;
+        };
+        self.known_levels.borrow_mut().insert(counter);
         let (value_type, bits) = encode(value.into());
         self.writer.write(counter.subject(), Set { time, value_type, bits });
         self.show_reading(counter, 0, 0);
@@ -136,16 +167,22 @@ impl Sink {
     /// A value between two journal times.
     #[inline]
     pub fn sample(&self, counter: CounterNumber, (start, end): (u64, u64), value: impl Into<Number>) {
+        if self.is_muted() {
+            return;
+        }
         let (value_type, bits) = encode(value.into());
         self.writer.write(counter.subject(), Sample { start, end, axis: axis::JOURNAL, value_type, bits });
         self.show_reading(counter, start, end);
     }
 
-    /// A value between two times in epoch nanoseconds.
-    pub fn epoch_sample(&self, counter: CounterNumber, (start, end): (u64, u64), value: Number) {
-        let (value_type, bits) = encode(value);
-        self.writer.write(counter.subject(), Sample { start, end, axis: axis::EPOCH, value_type, bits });
-        self.show_reading(counter, start, end);
+    /// Values that were sampled together, at a [`detail`].
+    pub fn samples(&self, times: Samples, detail: u16, values: &[(CounterNumber, Number)]) {
+        if self.is_muted() {
+            return;
+        }
+        let packed = values::pack(values.iter().map(|&(counter, value)| (counter.0, value)));
+        self.writer.write_with(&[&packed], Subject { domain: detail, name: INLINE }, times);
+        values.iter().for_each(|&(counter, _)| self.show_reading(counter, times.start, times.end));
     }
 
     /// The number of the stack with these frames, the outermost first. `None` if the table is full.
@@ -159,7 +196,13 @@ impl Sink {
     }
 
     pub fn thread_sample(&self, sample: ThreadSample) {
-        self.writer.write(Subject::NONE, sample);
+        if !self.is_muted() {
+            self.writer.write(Subject::NONE, sample);
+        }
+    }
+
+    pub fn pause(&self, pause: Paused) {
+        self.writer.write(Subject::NONE, pause);
     }
 
     fn live_watch(&self) -> Option<Arc<Watch>> {

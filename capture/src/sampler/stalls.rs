@@ -1,7 +1,6 @@
 //! Opens the turns in which collectors sample stalls. The GPU cannot sample its counters meanwhile, so they pause.
 
-use std::io;
-use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Run, Sampler, Sink};
@@ -34,7 +33,7 @@ pub struct Stalls {
 impl Stalls {
     /// Short turns, spread over an otherwise ordinary recording.
     pub const IN_TURNS: Self =
-        Self { turn: Duration::from_millis(250), rest: Duration::from_secs(10), most_turns: None };
+        Self { turn: Duration::from_millis(250), rest: Duration::from_secs(20), most_turns: None };
     /// One turn after another.
     pub const ALONE: Self = Self { turn: Duration::from_secs(2), rest: Duration::ZERO, most_turns: None };
 
@@ -44,21 +43,21 @@ impl Stalls {
 }
 
 pub struct StallTurns {
-    control: Control,
+    control: Arc<Control>,
     stalls: Stalls,
 }
 
 impl StallTurns {
-    /// Collectors that start from now on find its page in `folder`.
-    pub fn new(folder: &Path, stalls: Stalls) -> io::Result<Self> {
-        let control = Control::create(folder, stalls.turn)?;
+    /// Collectors that start from now on take its turns.
+    pub fn new(control: Arc<Control>, stalls: Stalls) -> Self {
+        control.set_turn_length(stalls.turn);
         control.set_stalls_alone(stalls.are_alone());
-        Ok(Self { control, stalls })
+        Self { control, stalls }
     }
 
-    /// A turn would be wasted on a program that is not using the GPU.
+    /// A turn would be wasted on a program that is not using the GPU, or is not being recorded.
     fn await_launch(&self, run: &Run) -> Option<()> {
-        while !self.control.take_launch() {
+        while !self.control.take_launch() || self.control.paused_since().is_some() {
             run.pause(POLL).then_some(())?;
         }
         Some(())

@@ -209,6 +209,14 @@ impl Cupti {
         })
     }
 
+    /// The driver's and the runtime's functions with `part` in their names, each with its [`domain`].
+    pub fn calls_named(&self, part: &str) -> Vec<(u32, u32)> {
+        let parts = [part];
+        let of_driver = self.functions_named(DRIVER, &parts).map(|function| (domain::DRIVER, function));
+        let of_runtime = self.functions_named(RUNTIME, &parts).map(|function| (domain::RUNTIME, function));
+        of_driver.chain(of_runtime).collect()
+    }
+
     /// Returns the subscription, unless CUPTI refuses.
     pub fn subscribe(&self, callback: Callback) -> Option<usize> {
         let mut subscription = 0;

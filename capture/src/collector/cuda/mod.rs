@@ -7,23 +7,26 @@ mod events;
 mod handover;
 mod library;
 mod origins;
+mod pausing;
 mod sizing;
 mod stalls;
 
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::sync::{Mutex, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use self::activity::{Activity, Name};
 use self::buffers::Buffers;
 use self::library::Cupti;
 use self::origins::Origins;
+use self::pausing::Pausing;
 use self::sizing::Sizing;
 use self::stalls::Stalls;
 use super::api::CUDA;
+use super::control::News;
 use super::sys::{self, c_bytes};
-use super::{clock, contained, lock, process};
+use super::{clock, contained, lock, process, steering};
 use crate::journal::layout::{
     ApiCall, Buffering, DefineDevice, Flushed, INLINE, NO_STACK, Subject, TracingEnded, Work,
 };
@@ -43,6 +46,7 @@ struct Tracer {
     sizing: Sizing,
     origins: Option<Origins>,
     stalls: Option<Stalls>,
+    pausing: Pausing,
     subscription: Mutex<Option<usize>>,
 }
 
@@ -65,6 +69,7 @@ fn start() -> Result<(), library::Failure> {
     let tracer = Tracer {
         origins: Origins::new(&cupti),
         stalls: Stalls::new(&cupti),
+        pausing: Pausing::new(&cupti),
         cupti,
         pid: std::process::id(),
         names: Mutex::default(),
@@ -80,7 +85,7 @@ fn start() -> Result<(), library::Failure> {
         let message = "CUPTI would not trace CUDA's calls, so kernels are not linked to their launches and tasks";
         process::problem("cuda_calls_not_traced", 1, message);
     }
-    if tracer.origins.is_some() || tracer.stalls.is_some() {
+    if tracer.origins.is_some() || tracer.stalls.is_some() || tracer.pausing.needs_callbacks() {
         tracer.subscribe();
     }
     if let Err(error) = tracer.cupti.watch_for_other_profilers() {
@@ -88,18 +93,15 @@ fn start() -> Result<(), library::Failure> {
         process::problem("cupti_not_watched", 1, &message);
     }
     CUDA.write(INLINE, Buffering {});
+    tracer.pausing.follow(tracer);
     sys::atexit(at_exit);
-    sys::spawn_quietly("kernscope-flush", move || {
-        loop {
-            std::thread::sleep(FLUSH_PERIOD);
-            let stopped = lock(&tracer.stopped);
-            if *stopped {
-                break;
-            }
-            contained(|| tracer.flush(0));
-        }
-    });
+    sys::spawn_quietly("kernscope-flush", move || tracer.flush_until_stopped());
     Ok(())
+}
+
+/// Call it once the recording is paused or resumed.
+pub fn follow_pause() {
+    own_tracer().inspect(|tracer| tracer.pausing.follow(tracer));
 }
 
 /// A forked child inherits the tracer, but not the driver.
@@ -136,11 +138,13 @@ fn give_up_tracing() {
 }
 
 unsafe extern "C" fn callback(_: usize, domain: u32, event: u32, data: *const c_void) {
-    let Some(Tracer { cupti, origins, stalls, .. }) = TRACER.get().filter(|_| !data.is_null()) else { return };
+    let Some(Tracer { cupti, origins, stalls, pausing, .. }) = TRACER.get().filter(|_| !data.is_null()) else { return };
     // SAFETY: these are CUPTI's arguments.
     contained(|| unsafe {
         stalls.iter().for_each(|stalls| stalls.note(domain, event, data));
-        origins.iter().for_each(|origins| origins.note(cupti, domain, event, data));
+        if !pausing.note(domain, event, data) {
+            origins.iter().for_each(|origins| origins.note(cupti, domain, event, data));
+        }
     });
 }
 
@@ -157,6 +161,7 @@ impl Tracer {
             (None, _) => {}
         }
         self.stalls.iter().for_each(|stalls| stalls.start(self, subscription));
+        self.pausing.ask_for_calls(&self.cupti, subscription);
     }
 
     /// Returns false if there was no subscription.
@@ -180,6 +185,28 @@ impl Tracer {
         true
     }
 
+    fn flush_until_stopped(&self) {
+        let mut flushed = Instant::now();
+        loop {
+            let rest = FLUSH_PERIOD.saturating_sub(flushed.elapsed());
+            match steering::control() {
+                Some(control) => {
+                    let rings = control.rings();
+                    contained(|| self.pausing.follow(self));
+                    control.wait(rings, rest);
+                }
+                None => std::thread::sleep(rest),
+            }
+            let stopped = lock(&self.stopped);
+            if *stopped {
+                break;
+            } else if flushed.elapsed() >= FLUSH_PERIOD {
+                contained(|| self.flush(0));
+                flushed = Instant::now();
+            }
+        }
+    }
+
     fn flush(&self, flags: u32) {
         // The driver answers only once `cuInit` has returned, which is after we are loaded.
         if self.devices.get().is_none()
@@ -197,6 +224,9 @@ impl Tracer {
     }
 
     fn record(&self, activity: Activity) {
+        if self.pausing.drops_records() {
+            return;
+        }
         match activity {
             Activity::Call { domain, function, record } => {
                 let stack = self.origins.as_ref().map_or(NO_STACK, |origins| origins.of_call(record.correlation));
@@ -228,6 +258,8 @@ fn define_device((ordinal, device): (usize, &devices::Description)) {
 
 extern "C" fn buffer_requested(buffer: &mut *mut u64, bytes: &mut usize, max_records: &mut usize) {
     let Some(tracer) = TRACER.get() else { return };
+    // The first launch after a rest asks for a buffer, long before its record comes.
+    steering::tell(News::Activity);
     let size = tracer.sizing.next_buffer();
     *buffer = tracer.buffers.take(size);
     *bytes = size;

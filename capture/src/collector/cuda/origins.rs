@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use super::events::{CallData, ResourceData};
 use super::library::{Cupti, domain, is_traced, resource};
 use crate::collector::fingerprint::{QuickMap, quick_map};
-use crate::collector::{lock, shapes, stacks};
+use crate::collector::{lock, shapes, stacks, steering};
 use crate::journal::layout::NO_STACK;
 
 /// A call's stack waits here for its record until a call that is this many later takes its place.
@@ -67,7 +67,7 @@ impl Origins {
     #[inline]
     fn note_call(&self, call: &CallData<'_>) {
         // The driver's calls within one to the runtime share its id.
-        if !call.is_entry() || self.of_call(call.correlation.into()) != NO_STACK {
+        if !call.is_entry() || steering::is_paused() || self.of_call(call.correlation.into()) != NO_STACK {
             return;
         }
         let entry = u64::from(call.correlation) << 32 | u64::from(stacks::take());

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use super::handles::{self, REGISTRY, StringHandle};
 use crate::collector::sys::{c_bytes, gettid};
-use crate::collector::{clock, contained, process};
+use crate::collector::{clock, contained, process, steering};
 use crate::journal::layout::{Marker, SetTrack, Subject, ThreadName};
 
 const RUNNING: u8 = 0;
@@ -19,6 +19,12 @@ static STATE: AtomicU8 = AtomicU8::new(RUNNING);
 #[inline(always)]
 pub fn is_running() -> bool {
     STATE.load(Relaxed) == RUNNING
+}
+
+/// Counters go on while only the recording is paused, since their sums must stay right.
+#[inline(always)]
+pub fn records_tasks() -> bool {
+    is_running() && !steering::is_paused()
 }
 
 fn switch(to: u8, label: &str) {

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use super::control::is_running;
+use super::control::records_tasks;
 use super::handles::{self, Domain, Id, StringHandle};
 use crate::collector::sys::c_bytes;
 use crate::collector::{contained, process};
@@ -79,12 +79,12 @@ fn attach(
     datum: impl FnOnce() -> Option<Datum>,
 ) {
     contained(|| {
-        let (number @ (value_type, bits), text) = is_running().then(datum)??;
+        let (number @ (value_type, bits), text) = records_tasks().then(datum)??;
         let Id(id0, id1, id2) = id;
         if !TASK_SCOPES.contains(&scope) {
             let text = if value_type < value::TEXT { json_number(number).into_bytes() } else { text };
             process::fact(about::PROCESS, 0, &String::from_utf8_lossy(handles::text(key)), &text);
-        } else if id != Id::default() || process::with_thread(|thread| thread.hidden_tasks.get() == 0) {
+        } else if id != Id::default() || process::with_thread(|thread| !thread.is_in_hidden_task()) {
             let argument = Argument { value_type, bits, id0, id1, id2 };
             process::write_with(&[handles::text(key), &text], handles::subject(domain, None), argument);
         }

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use super::clocks::{self, ClockDomain};
-use super::control::is_running;
+use super::control::records_tasks;
 use super::handles::{self, Domain, Id, REGISTRY, StringHandle};
 use crate::collector::sys::{self, c_bytes};
 use crate::collector::{clock, contained, process};
@@ -16,14 +16,10 @@ type Clock<'a> = Option<&'a ClockDomain>;
 #[inline(always)]
 fn begin(subject: Subject, id: Id, time: impl FnOnce() -> u64) {
     process::with_thread(|thread| {
-        if !is_running() {
-            return thread.hidden_tasks.set(thread.hidden_tasks.get().saturating_add(1));
+        if !thread.begin_task(!records_tasks()) {
+            return;
         }
         let time = time();
-        if thread.hidden_tasks.get() > 0 {
-            // They end after this task does, and must not take the ends of tasks that were recorded.
-            (0..thread.hidden_tasks.take()).for_each(|_| thread.writer.write(Subject::named(HIDDEN), Begin { time }));
-        }
         if id.0 | id.1 | id.2 == 0 {
             thread.writer.write(subject, Begin { time });
         } else {
@@ -32,12 +28,12 @@ fn begin(subject: Subject, id: Id, time: impl FnOnce() -> u64) {
     });
 }
 
-/// A task that began before a pause still gets its end.
 #[inline(always)]
 fn end(time: impl FnOnce() -> u64) {
-    process::with_thread(|thread| match thread.hidden_tasks.get() {
-        0 => thread.writer.write(Subject::NONE, End { time: time() }),
-        hidden => thread.hidden_tasks.set(hidden - 1),
+    process::with_thread(|thread| {
+        if thread.end_task() {
+            thread.writer.write(Subject::NONE, End { time: time() });
+        }
     });
 }
 
@@ -61,7 +57,7 @@ fn function_subject(domain: In<'_>, address: usize) -> Subject {
 }
 
 fn keyed_begin(subject: Subject, class: u64, Id(id0, id1, id2): Id, time: u64) {
-    let subject = if is_running() { subject } else { Subject { name: HIDDEN, ..subject } };
+    let subject = if records_tasks() { subject } else { Subject { name: HIDDEN, ..subject } };
     process::write(subject, KeyedBegin { time, class, id0, id1, id2 });
 }
 
@@ -76,7 +72,7 @@ fn mark(subject: Subject, scope: c_int, time: u64) {
         4 => 3,
         _ => 0,
     };
-    if is_running() {
+    if records_tasks() {
         process::write(subject, Marker { time, scope });
     }
 }
@@ -163,7 +159,7 @@ pub extern "C" fn frame_end_v3(domain: In<'_>, id: Option<&Id>) {
 }
 
 pub extern "C" fn frame_submit_v3(domain: In<'_>, _id: Option<&Id>, start: u64, end: u64) {
-    if is_running() {
+    if records_tasks() {
         let frame = Frame { time: clock::now(), start: clocks::time(None, start), end: clocks::time(None, end) };
         process::write(handles::subject(domain, None), frame);
     }

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use super::queues;
 use super::table::{Driver, Handle, SUCCESS, Table, slot};
 use crate::collector::api::OPENCL;
-use crate::collector::{clock, contained, lock, stacks};
+use crate::collector::{clock, contained, lock, stacks, steering};
 use crate::journal::layout::{ApiCall, DeviceClockPair, INLINE, NONE, Work, WorkTimes, axis};
 
 const COMPLETE: i32 = 0;
@@ -44,6 +44,9 @@ impl Call {
     }
 
     pub fn record(self, function: &str, correlation: u64) {
+        if correlation == NONE && steering::is_paused() {
+            return;
+        }
         let Self { start, end } = self;
         let stack = contained(stacks::take).into();
         let call = ApiCall { axis: axis::JOURNAL, start, end, tid: NONE, correlation, stack };
@@ -108,6 +111,9 @@ pub unsafe fn trace<R>(
     request: impl FnOnce() -> Request,
     call: impl FnOnce(*mut Handle) -> R,
 ) -> R {
+    if steering::is_paused() {
+        return call(wanted);
+    }
     let mut event = 0;
     let earlier = NUMBERS.load(Ordering::Relaxed);
     let (enqueue, result) = Call::time(|| call(&mut event));

@@ -15,7 +15,7 @@ mod work;
 use std::path::PathBuf;
 
 use foldhash::HashMap;
-use kernscope_formats::{Builder, Error, MAX_TIME, Nanos, Number, Progress, Result, TimeRange, Unrecorded};
+use kernscope_formats::{Builder, Error, MAX_TIME, Nanos, Progress, Result, TimeRange, Unrecorded};
 
 use self::definitions::Definitions;
 use self::devices::Devices;
@@ -23,8 +23,9 @@ use self::samples::ThreadKey;
 use self::stacks::Binaries;
 use self::tracks::Tracks;
 use super::clocks::HostClocks;
-use super::layout::{ClockPair, Clocks, Record, TracingEnded, axis, value};
+use super::layout::{ClockPair, Clocks, Paused, Record, TracingEnded, axis};
 use super::reader::{Event, JournalFile};
+use super::tail::Tail;
 
 const PROGRESS_STEP: u64 = 1 << 16;
 
@@ -35,6 +36,8 @@ struct Process<'a> {
     devices: &'a mut Devices,
     definitions: &'a Definitions,
     tracks: Tracks,
+    /// The cut. What began earlier is drawn from here on, as unfinished.
+    since: Nanos,
     /// The latest time that was placed.
     last: Nanos,
 }
@@ -42,7 +45,7 @@ struct Process<'a> {
 impl Process<'_> {
     #[inline]
     fn place(&mut self, time: u64) -> Nanos {
-        let time = self.clocks.place(time);
+        let time = self.clocks.place(time).max(self.since);
         self.last = self.last.max(time);
         time
     }
@@ -52,22 +55,18 @@ impl Process<'_> {
         self.builder.unrecorded(Unrecorded::new(range, Some(track)));
     }
 
-    /// Places two times on the given axis. `None` if that is the clock of a device which was never paired.
+    /// Places two times on the given axis, which may be before the cut. `None` if that is the clock of a device which was never paired.
     fn place_on(&mut self, axis: u64, device: u64, start: u64, end: u64) -> Option<TimeRange> {
         let clock = match axis {
             axis::EPOCH => &self.clocks.epoch,
             axis::DEVICE => self.definitions.device_clocks.get(&(device as u32))?,
-            _ => return Some(TimeRange::new(self.place(start), self.place(end))),
+            _ => {
+                let range = TimeRange::new(self.clocks.place(start), self.clocks.place(end));
+                self.last = self.last.max(range.end);
+                return Some(range);
+            }
         };
         Some(TimeRange::new(clock.convert(start), clock.convert(end)))
-    }
-}
-
-fn number(value_type: u64, bits: u64) -> Number {
-    match value_type {
-        value::I64 => Number::I64(bits as i64),
-        value::F64 => Number::F64(f64::from_bits(bits)),
-        _ => Number::U64(bits),
     }
 }
 
@@ -79,13 +78,13 @@ struct Survey<'a> {
     bytes: u64,
 }
 
-fn survey<'a>(paths: &'a [PathBuf], builder: &mut Builder) -> Result<Survey<'a>> {
+fn survey<'a>(paths: &'a [PathBuf], tail: &mut Tail, builder: &mut Builder) -> Result<Survey<'a>> {
     let mut survey = Survey::default();
     for path in paths {
-        match JournalFile::open(path) {
+        match tail.open(path) {
             Ok(Some(file)) => {
                 survey.clock_pairs.push(file.header.clocks);
-                survey.clock_pairs.extend(file.chunks.by_writer.iter().flatten().map(|chunk| chunk.header.clocks));
+                survey.clock_pairs.extend(file.chunk_headers().map(|header| header.clocks));
                 // Only the recorder, whose journal is the oldest, writes pairings as records.
                 if survey.readable.is_empty() {
                     file.scan(|event| {
@@ -108,7 +107,20 @@ fn survey<'a>(paths: &'a [PathBuf], builder: &mut Builder) -> Result<Survey<'a>>
 }
 
 pub fn run(paths: &[PathBuf], builder: &mut Builder, progress: &Progress) -> Result<()> {
-    let Survey { readable, clock_pairs, bytes } = survey(paths, builder)?;
+    run_tail(paths, &mut Tail::default(), builder, progress)
+}
+
+/// Leaves out what ended before the cut of `tail`.
+pub fn run_tail(paths: &[PathBuf], tail: &mut Tail, builder: &mut Builder, progress: &Progress) -> Result<()> {
+    tail.skip_discarded(paths);
+    let Survey { readable, clock_pairs, bytes } = survey(paths, tail, builder)?;
+    let since = tail.cut().map_or(Nanos::MIN, |cut| cut.monotonic as Nanos);
+    if let Some((first, cut)) = clock_pairs.first().zip(tail.cut()) {
+        let seconds = cut.monotonic.saturating_sub(first.monotonic) as f64 / 1e9;
+        builder.warn("start_left_out", 1, || {
+            format!("only the latest stretch is here: the first {seconds:.1} s are left out, and what spans the cut is unfinished")
+        });
+    }
     if let Some(first) = clock_pairs.first() {
         let base = i128::from(first.realtime) - i128::from(first.monotonic);
         builder.properties_mut().insert("clock_base_ns".into(), base.to_string());
@@ -124,7 +136,7 @@ pub fn run(paths: &[PathBuf], builder: &mut Builder, progress: &Progress) -> Res
     let mut sampled = Vec::new();
     let mut saw_api = false;
     for path in readable {
-        let Some(file) = JournalFile::open(path)? else { continue };
+        let Some(file) = tail.open(path)? else { continue };
         let definitions = Definitions::read(&file, &clocks, &mut devices, &mut binaries, builder);
         saw_api |= !definitions.api_names.is_empty();
         let tracks = Tracks::new(&file);
@@ -134,6 +146,7 @@ pub fn run(paths: &[PathBuf], builder: &mut Builder, progress: &Progress) -> Res
             devices: &mut devices,
             definitions: &definitions,
             tracks,
+            since,
             last: Nanos::MIN,
         };
         let unreadable = replay(&file, &mut process, &mut functions, progress)? + file.chunks.damaged_blocks;
@@ -148,7 +161,7 @@ pub fn run(paths: &[PathBuf], builder: &mut Builder, progress: &Progress) -> Res
         }
     }
     for (file, stacks) in sampled {
-        samples::replay(&file, &stacks, &threads, &clocks, builder);
+        samples::replay(&file, &stacks, &threads, &clocks, since, builder);
     }
     devices.name_shared_queues(builder);
     if let Some(folder) = paths.first().and_then(|path| path.parent()) {
@@ -168,7 +181,7 @@ fn replay(
     functions: &mut stalls::Functions,
     progress: &Progress,
 ) -> Result<u64> {
-    let mut tasks = tasks::Tasks::new(file.chunks.by_writer.len());
+    let mut tasks = tasks::Tasks::new(file.strands.len());
     let mut counters = counters::Counters::default();
     let mut work = work::GpuWork::default();
     let mut turns = stalls::Turns::default();
@@ -179,7 +192,13 @@ fn replay(
             tasks.lose_track(process, event.writer);
         }
         match event.record {
-            Record::Set(_) | Record::Add(_) | Record::Gap(_) | Record::Sample(_) => counters.replay(process, event),
+            Record::Set(_) | Record::Add(_) | Record::Gap(_) | Record::Sample(_) | Record::Samples(_) => {
+                counters.replay(process, event)
+            }
+            Record::Paused(Paused { start, end }) => {
+                let range = TimeRange::new(process.place(start), process.place(end));
+                process.builder.unrecorded(Unrecorded::new(range, None));
+            }
             Record::ApiCall(_) | Record::Work(_) | Record::WorkTimes(_) => work.replay(process, event),
             Record::TracingEnded(TracingEnded { time }) => {
                 let range = TimeRange::new(process.place(time), MAX_TIME);
@@ -207,6 +226,7 @@ fn replay(
     let run_end = process.builder.range().filter(|_| is_program).map(|range| range.end);
     process.last = process.last.max(run_end.unwrap_or(Nanos::MIN));
     tasks.finish(process);
+    counters.finish(process);
     work.finish(process);
     turns.finish(process);
     Ok(unreadable)

@@ -1,7 +1,7 @@
 //! The recorder's samples of threads. They lie in its own journal, and are placed once the threads have their tracks.
 
 use foldhash::HashMap;
-use kernscope_formats::{Builder, HostSample, ThreadState, TimeRange, TrackId};
+use kernscope_formats::{Builder, HostSample, Nanos, ThreadState, TimeRange, TrackId};
 
 use super::stacks::Stacks;
 use crate::journal::clocks::HostClocks;
@@ -20,13 +20,15 @@ pub(super) fn replay(
     stacks: &Stacks,
     threads: &HashMap<ThreadKey, TrackId>,
     clocks: &HostClocks,
+    since: Nanos,
     builder: &mut Builder,
 ) {
     file.scan(|event| {
         if let Record::ThreadSample(ThreadSample { process, tid, start, end, is_waiting, stack }) = event.record
             && let Some(&track) = threads.get(&ThreadKey { process, tid })
+            && clocks.place(end) > since
         {
-            let range = TimeRange::new(clocks.place(start), clocks.place(end));
+            let range = TimeRange::new(clocks.place(start).max(since), clocks.place(end));
             let state = if is_waiting == 0 { ThreadState::Running } else { ThreadState::Waiting };
             let stack = stacks.get(stack, builder);
             builder.host_sample(HostSample::new(track, range, state, stack));

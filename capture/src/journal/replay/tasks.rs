@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 use kernscope_formats::{Args, Kind, Label, LabelId, Nanos, OpenSpan, Role, Scope, StrId, TimeRange, TrackId, Value};
 
+use super::Process;
 use super::operators::{AutogradLinks, Operator};
-use super::{Process, number};
+use crate::journal;
 use crate::journal::layout::*;
 use crate::journal::reader::Event;
 
@@ -250,7 +251,7 @@ fn decode(value_type: u64, bits: u64, text: &str) -> Value<'_> {
         value::TEXT => Value::Text(text),
         value::JSON => Value::Json(text),
         value::BOOL => Value::Bool(bits != 0),
-        _ => number(value_type, bits).into(),
+        _ => journal::decode(value_type, bits).into(),
     }
 }
 
@@ -273,6 +274,7 @@ fn describe(process: &mut Process<'_>, event: &Event, kind: Kind) -> Label {
 fn end(process: &mut Process<'_>, open: Option<Open>, time: u64) {
     let time = process.place(time);
     match open.map(|open| open.span) {
+        Some(Some(span)) if span.start() == process.since => _ = process.builder.abandon(span, time),
         Some(Some(span)) => {
             let early = (time < span.start()).into();
             process
@@ -288,6 +290,9 @@ fn end(process: &mut Process<'_>, open: Option<Open>, time: u64) {
 }
 
 fn place_event(process: &mut Process<'_>, Started { track, name, start }: Started, end: Option<Nanos>) {
+    if start == process.since {
+        return;
+    }
     let label = process.builder.label(Label::new(name, if end.is_some() { Kind::Task } else { Kind::Marker }));
     process.builder.span(track, label, TimeRange::new(start, end.unwrap_or(start)), &Args::NONE);
 }

@@ -35,7 +35,8 @@ pub(super) struct Tracks {
 
 impl Tracks {
     pub fn new(file: &JournalFile) -> Self {
-        let latest = || file.chunks.by_writer.iter().filter_map(|chunks| chunks.last()).map(|chunk| chunk.header);
+        let latest =
+            || file.strands.iter().map(|strand| strand.chunks.last().map(|chunk| chunk.header).unwrap_or_default());
         Self {
             pid: file.header.pid,
             program: c_text(&file.header.program).into_owned(),

@@ -78,7 +78,10 @@ impl GpuWork {
                 self.args.push(process.builder.intern(key), time);
             }
         }
-        self.place(process, work, range, Status::Finished);
+        match after_cut(process, range, Status::Finished) {
+            Some((range, status)) => self.place(process, work, range, status),
+            None => self.args.clear(),
+        }
     }
 
     pub fn finish(mut self, process: &mut Process<'_>) {
@@ -116,7 +119,7 @@ struct Times {
 }
 
 impl Times {
-    /// `None` is counted as a loss.
+    /// `None` if it ended before the cut, or has no times. That is counted as a loss.
     #[inline]
     fn place(self, process: &mut Process<'_>, api: u16, device: u64) -> Option<(TimeRange, Status)> {
         let Self { axis, start, end } = self;
@@ -127,8 +130,16 @@ impl Times {
                 format!("{} work had not run when the program ended, and has no times", api.name)
             });
         }
-        Some((range?, if end < start { Status::Unfinished } else { Status::Finished }))
+        after_cut(process, range?, if end < start { Status::Unfinished } else { Status::Finished })
     }
+}
+
+#[inline]
+fn after_cut(process: &Process<'_>, range: TimeRange, status: Status) -> Option<(TimeRange, Status)> {
+    if range.start >= process.since {
+        return Some((range, status));
+    }
+    (range.end > process.since).then(|| (TimeRange::new(process.since, range.end), Status::Unfinished))
 }
 
 fn place_call(process: &mut Process<'_>, event: &Event, call: ApiCall) {

@@ -29,6 +29,8 @@ pub enum Failure {
     Forbidden,
     #[error("another profiler holds the counters: stop Nsight or the other kernscope, or run `dcgmi profile --pause`")]
     Busy,
+    #[error("the GPU's ring of samples overflowed")]
+    Overflow,
     /// The counters that were asked for are at fault.
     #[error("{0}")]
     Plan(String),
@@ -43,7 +45,7 @@ impl Failure {
             Self::Version(_) => "cupti_version_unknown",
             Self::Forbidden => Condition::CountersForbidden.code(),
             Self::Busy => Condition::CountersBusy.code(),
-            Self::Plan(_) | Self::Call { .. } => Condition::CountersUnavailable.code(),
+            Self::Overflow | Self::Plan(_) | Self::Call { .. } => Condition::CountersUnavailable.code(),
         }
     }
 }
@@ -164,6 +166,7 @@ impl Cupti {
             match function.map_err(|error| failed(error.to_string()))?(&mut sized) {
                 0 => Ok(sized.params),
                 35 | 40 => Err(Failure::Forbidden),
+                8 if P::FUNCTION == Decode::FUNCTION => Err(Failure::Overflow),
                 26 | 39 => Err(Failure::Busy),
                 status => {
                     let mut name = std::ptr::null();

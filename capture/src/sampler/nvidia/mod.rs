@@ -1,10 +1,15 @@
 //! NVIDIA GPUs: hardware counters through CUPTI's PM sampling, and power and clocks through NVML.
 
 mod cupti;
+mod draining;
+mod evaluator;
 mod locate;
 mod nvml;
 mod plan;
 mod pm;
+mod readings;
+mod session;
+mod sharing;
 
 use std::cell::OnceCell;
 use std::path::PathBuf;
@@ -16,6 +21,7 @@ use self::cupti::{Cupti, Failure};
 pub use self::locate::find_cupti;
 use self::plan::Planner;
 use self::pm::{Place, PmSampler};
+use self::sharing::Wanted;
 use super::{Backend, Offer, Offers, Ready, Refusal, Request, Schedule, Setup, Sink};
 use crate::collector::cuda::devices::{Description, Driver};
 use crate::{Check, Error, Result};
@@ -50,11 +56,23 @@ impl Nvidia {
         Ok(self.planners[index].get_or_init(|| planner))
     }
 
+    fn add_sampler(&self, place: Place, request: &Request<'_>, ready: &mut Ready) -> Result<(), Failure> {
+        let &Request { counters, schedule, .. } = request;
+        if schedule.is_shared {
+            let uuid = self.devices[place.index].uuid.clone();
+            let counters = counters.map(<[String]>::to_vec);
+            ready.add(Wanted { uuid, place, counters, schedule, libraries: self.libraries() }.claim()?);
+        } else {
+            ready.add(PmSampler::prepare(self.planner(place.index)?, place, counters, schedule)?);
+        }
+        Ok(())
+    }
+
     /// Holds the first GPU's counters for a moment, and gives the size of its default set.
     fn try_sampling(&self) -> Result<usize, Failure> {
         let place = Place { index: 0, gpu_count: 1, number: 0 };
         let schedule = Schedule::throughout(Schedule::DEFAULT_PERIOD);
-        Ok(PmSampler::prepare(self.planner(0)?, place, None, schedule)?.counter_count())
+        Ok(PmSampler::prepare(self.planner(0)?, place, None, schedule)?.offers().len())
     }
 }
 
@@ -116,9 +134,8 @@ impl Backend for Nvidia {
             let mut with_gpm = false;
             if request.wants_counters() {
                 let place = Place { index, gpu_count: self.devices.len(), number };
-                let prepare = |planner| PmSampler::prepare(planner, place, request.counters, request.schedule);
-                match self.planner(index).and_then(prepare) {
-                    Ok(sampler) => ready.add(sampler),
+                match self.add_sampler(place, request, ready) {
+                    Ok(()) => {}
                     Err(Failure::Plan(message)) => return Err(Error::Counters(message)),
                     Err(failure) => {
                         let message = format!("GPU {index} has only NVML's counters: {failure}");

@@ -48,17 +48,24 @@ impl Drop for Host {
 
 /// Names as CUPTI takes them.
 pub struct Names {
-    _owned: Vec<CString>,
+    owned: Vec<CString>,
     pub pointers: Vec<Text>,
 }
 
-// SAFETY: the pointers point into `_owned`, which is never changed.
+// SAFETY: the pointers point into `owned`, which is never changed.
 unsafe impl Send for Names {}
 
 impl Names {
+    pub fn copy(&self) -> Self {
+        Self::of(self.owned.clone())
+    }
+
+    fn of(owned: Vec<CString>) -> Self {
+        Self { pointers: owned.iter().map(|name| name.as_ptr()).collect(), owned }
+    }
+
     fn new(names: &[String]) -> Self {
-        let owned: Vec<CString> = names.iter().map(|name| CString::new(name.as_str()).unwrap_or_default()).collect();
-        Self { pointers: owned.iter().map(|name| name.as_ptr()).collect(), _owned: owned }
+        Self::of(names.iter().map(|name| CString::new(name.as_str()).unwrap_or_default()).collect())
     }
 }
 

@@ -52,7 +52,9 @@ impl Threads {
     fn search(&mut self, sink: &Sink) {
         self.retire(|process| !Path::new(&format!("/proc/{}", process.pid)).exists(), sink);
         self.processes.values_mut().for_each(|process| process.retire_threads(sink));
-        for path in self.folder.files().unwrap_or_default() {
+        let paths = self.folder.files().unwrap_or_default();
+        self.done.retain(|path| paths.binary_search(path).is_ok());
+        for path in paths {
             if self.done.contains(&path) || self.processes.contains_key(&path) {
                 continue;
             }
@@ -106,20 +108,24 @@ impl Sampler for Threads {
         let mut searched = Instant::now();
         let mut children_read = searched;
         let mut pause = host::PERIOD;
-        while run.pause(pause) {
-            if self.processes.is_empty() || searched.elapsed() >= SEARCH_PERIOD {
+        while run.pause_at_pace(pause) {
+            if sink.is_muted() {
+                continue;
+            }
+            let slowdown = run.paces().host_slowdown;
+            if self.processes.is_empty() || searched.elapsed() >= SEARCH_PERIOD * slowdown {
                 self.search(sink);
                 children.find(&Vec::from_iter(self.processes.values().map(|process| process.pid)));
                 searched = Instant::now();
             }
-            if children_read.elapsed() >= host::PERIOD {
+            if children_read.elapsed() >= host::PERIOD * slowdown {
                 children.sample(sink);
                 children_read = Instant::now();
             }
             let started = Instant::now();
             self.processes.values_mut().for_each(|process| process.sample(sink));
             let period = if self.processes.is_empty() { host::PERIOD } else { PERIOD };
-            pause = period.max(started.elapsed() * REST_PER_WORK);
+            pause = period.max(started.elapsed() * REST_PER_WORK / slowdown);
         }
         self.processes.into_values().for_each(|process| process.finish(sink));
     }

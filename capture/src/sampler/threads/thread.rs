@@ -10,7 +10,7 @@ use crate::journal::layout::{NANOS, ThreadSample};
 use crate::sampler::Sink;
 
 /// A look stands for no more than this much time before it. The rest of a longer pause was not sampled.
-const LONGEST_PAUSE: u64 = 20 * PERIOD.as_nanos() as u64;
+const LONGEST_PAUSE: u64 = 30 * PERIOD.as_nanos() as u64;
 /// A stretch that goes on is written this often, so that a live view and a killed recorder have it.
 const LONGEST_STRETCH: u64 = 200 * PERIOD.as_nanos() as u64;
 

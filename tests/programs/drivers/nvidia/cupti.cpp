@@ -30,6 +30,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t function,
         NAME(cuModuleGetFunction);
         NAME(cuModuleLoad);
         NAME(cuModuleUnload);
+        NAME(cuProfilerStart);
+        NAME(cuProfilerStop);
         NAME(cuStreamBeginCapture_v2);
         NAME(cuStreamCreate);
         NAME(cuStreamEndCapture);

@@ -170,14 +170,15 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice) {
 }
 
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
-    memset(uuid->bytes, has_fault("mig") ? 0x11 : UUID_BYTE + device, sizeof uuid->bytes);
+    *uuid = card_uuid();
+    uuid->bytes[15] = has_fault("mig") ? 0x11 : device;
     return CUDA_SUCCESS;
 }
 
 // The header gives this name to the later version, and the driver still exports the first, which knows no slices.
 #undef cuDeviceGetUuid
 extern "C" CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice) {
-    memset(uuid->bytes, UUID_BYTE, sizeof uuid->bytes);
+    *uuid = card_uuid();
     return CUDA_SUCCESS;
 }
 
@@ -207,6 +208,16 @@ CUresult cuCtxDestroy(CUcontext context) {
     tell_of_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context);
     if (current == context) current = &primary;
     delete context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuProfilerStart() {
+    Traced call(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuProfilerStop() {
+    Traced call(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
     return CUDA_SUCCESS;
 }
 

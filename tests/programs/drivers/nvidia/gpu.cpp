@@ -20,6 +20,13 @@ bool has_fault(const char *name) {
     return fault && !strcmp(fault, name);
 }
 
+CUuuid card_uuid() {
+    CUuuid uuid{};
+    uint64_t own = checksum(getenv("SIM_CARD"));
+    memcpy(uuid.bytes, &own, sizeof own);
+    return uuid;
+}
+
 uint64_t now() {
     timespec time;
     clock_gettime(CLOCK_REALTIME, &time);

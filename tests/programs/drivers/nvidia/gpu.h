@@ -16,8 +16,8 @@
 namespace sim {
 
 constexpr int CORES = 100;
-constexpr char UUID[] = "GPU-5a5a5a5a-5a5a-5a5a-5a5a-5a5a5a5a5a5a";
-constexpr char UUID_BYTE = 0x5a;
+// Each card has its own, since recorders find each other by it.
+CUuuid card_uuid();
 
 bool has_fault(const char *name);
 // Epoch nanoseconds, as CUPTI gives them.
@@ -79,6 +79,8 @@ struct Card {
     // 0 while nothing samples.
     uint64_t period;
     bool has_counter_session;
+    // How many have been opened.
+    int counter_sessions;
     size_t kernel_count;
     struct Kernel {
         uint64_t start, end, bytes_read;
@@ -99,6 +101,9 @@ struct CUgraphNode_st {
 
 // For a test's program, so that it need not guess how long to sleep.
 extern "C" {
+// NVIDIA declares these two in a header of another package.
+CUresult cuProfilerStart();
+CUresult cuProfilerStop();
 // Waits until a sampler runs, and then for this many of its periods.
 void simAwaitPeriods(unsigned count);
 // Waits until CUPTI's client has every record so far.

@@ -26,7 +26,8 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t *device) {
 }
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t, char *uuid, unsigned length) {
-    snprintf(uuid, length, "%s", sim::UUID);
+    int used = snprintf(uuid, length, "GPU-");
+    for (unsigned char byte : sim::card_uuid().bytes) used += snprintf(uuid + used, length - used, "%02x", byte);
     return NVML_SUCCESS;
 }
 

@@ -1,10 +1,13 @@
 // CUPTI's PM sampling, of the kernels of every process. Part of libcupti.so.13.
 //
-// As on an H200, the first sample has no true start, and what an image has no room for is lost without a word.
+// As on an H100, a session's first sample has no true start, the first after a stop covers that stop, and what an image
+// has no room for is lost without a word.
 //
-// Faults: `forbidden` and `busy` refuse the counters, and `overflow` loses ten samples from the hardware's ring.
+// Faults: `forbidden` and `busy` refuse the counters, and `overflow` loses ten samples from the hardware's ring. With
+// `jam` the first session's ring overflows after ten samples, and then gives nothing more.
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "profiler.h"
 
@@ -15,6 +18,8 @@ struct CUpti_PmSampling_Object {
     uint64_t period = 0;
     uint64_t started = 0, stopped = UINT64_MAX;
     uint64_t decoded = 0;
+    uint64_t last_end = 0;
+    bool is_first = false;
 };
 
 namespace {
@@ -27,6 +32,7 @@ Sample measure(const Card &card, uint64_t start, uint64_t end) {
     sample.counts[CYCLES_ELAPSED] = (end - start) * CORES;
     for (size_t at = 0; at < card.kernel_count; at++) {
         const Card::Kernel &kernel = card.kernels[at];
+        if (kernel.end <= start || end <= kernel.start) continue;
         auto run_by = [&](uint64_t time) { return std::clamp(time, kernel.start, kernel.end) - kernel.start; };
         auto read_by = [&](uint64_t time) {
             return uint64_t(__uint128_t(kernel.bytes_read) * run_by(time) / (kernel.end - kernel.start));
@@ -54,14 +60,23 @@ PROFILER_FUNCTION(cuptiPmSamplingGetCounterAvailability, CUpti_PmSampling_GetCou
 }
 
 PROFILER_FUNCTION(cuptiPmSamplingEnable, CUpti_PmSampling_Enable_Params) {
+    bool was_taken = false, is_first = false;
     if (has_fault("busy")) return CUPTI_ERROR_HARDWARE_BUSY;
-    with_card([](Card &card) { card.has_counter_session = true; });
+    with_card([&](Card &card) {
+        was_taken = std::exchange(card.has_counter_session, true);
+        is_first = card.counter_sessions++ == 0;
+    });
+    if (was_taken) return CUPTI_ERROR_HARDWARE_BUSY;
     params.pPmSamplingObject = new CUpti_PmSampling_Object;
+    params.pPmSamplingObject->is_first = is_first;
     return CUPTI_SUCCESS;
 }
 
 PROFILER_FUNCTION(cuptiPmSamplingDisable, CUpti_PmSampling_Disable_Params) {
-    with_card([](Card &card) { card.has_counter_session = false; });
+    with_card([](Card &card) {
+        card.has_counter_session = false;
+        card.period = 0;
+    });
     delete params.pPmSamplingObject;
     return CUPTI_SUCCESS;
 }
@@ -106,16 +121,18 @@ PROFILER_FUNCTION(cuptiPmSamplingDecodeData, CUpti_PmSampling_DecodeData_Params)
     auto &sampler = *params.pPmSamplingObject;
     Image *image = Image::at(params.pCounterDataImage, params.counterDataImageSize);
     if (!image) return CUPTI_ERROR_INVALID_PARAMETER;
-    params.overflow = false;
+    params.overflow = has_fault("jam") && sampler.is_first && sampler.decoded >= 10;
+    if (params.overflow) return CUPTI_ERROR_OUT_OF_MEMORY;
     params.decodeStopReason = CUPTI_PM_SAMPLING_DECODE_STOP_REASON_END_OF_RECORDS;
     with_card([&](Card &card) {
         uint64_t taken = (std::min(now(), sampler.stopped) - sampler.started) / sampler.period;
         for (; sampler.decoded < taken; sampler.decoded++) {
+            uint64_t end = sampler.started + (sampler.decoded + 1) * sampler.period;
+            uint64_t start = std::exchange(sampler.last_end, end);
             if (has_fault("overflow") && sampler.decoded / 10 == 1) {
                 params.overflow = true;
             } else if (image->count < image->capacity) {
-                uint64_t start = sampler.started + sampler.decoded * sampler.period;
-                image->samples()[image->count++] = measure(card, sampler.decoded ? start : 0, start + sampler.period);
+                image->samples()[image->count++] = measure(card, start, end);
             }
         }
     });

@@ -26,13 +26,13 @@ use super::Tracer;
 use super::events::{CallData, ResourceData};
 use super::library::{Cupti, domain, resource};
 use crate::collector::control::Control;
-use crate::collector::{contained, process, sys};
+use crate::collector::{contained, process, steering, sys};
 
 /// How long a thread of the program waits for a turn to end, before it unloads code or exits.
 const LONGEST_ENDING: Duration = Duration::from_secs(3);
 
 pub struct Stalls {
-    control: Control,
+    control: &'static Control,
     sampling: Sampling,
     cubins: Cubins,
     /// By the driver's function.
@@ -55,7 +55,7 @@ impl Stalls {
     /// `None` if they are not wanted, or this CUPTI cannot sample them.
     pub fn new(cupti: &Cupti) -> Option<Self> {
         let folder = process::folder()?;
-        let control = Control::open(folder)?;
+        let control = steering::control().filter(|control| control.wants_stalls())?;
         let Some((sampling, cubins)) = Sampling::bind(cupti).zip(Cubins::bind(cupti, folder)) else {
             records::unavailable("they need the CUPTI of CUDA 12.6 or later");
             return None;

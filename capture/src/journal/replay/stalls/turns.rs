@@ -15,7 +15,7 @@ struct Pending {
     count: u64,
 }
 
-/// One thread of a process writes all of these records.
+/// One thread of a process writes all records of its turns.
 #[derive(Default)]
 pub struct Turns {
     /// By API.
