@@ -28,7 +28,7 @@ fn awaiting(file: &str) -> String {
 #[test]
 fn repeated_steps_get_coarse_samples_that_hold_what_their_kernels_read() {
     let machine = Machine::new("");
-    machine.record(&[], &["200 steps"]).ok();
+    machine.record(&[], &["400 steps"]).ok();
     assert_eq!(machine.warnings()["counters_thinned"], 1);
     let trace = open(&machine, "run.kscope");
     let kernels = Vec::from_iter(trace.spans().filter(|span| span.kind() == Kind::Kernel));

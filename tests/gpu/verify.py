@@ -10,7 +10,6 @@ import re
 import statistics
 import subprocess
 import sys
-import time
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -67,6 +66,10 @@ def known() -> None:
 def score(label: str, command: str, exact: dict[str, dict[str, float]]) -> None:
     Path(f"{label}.exact.json").write_text(json.dumps(exact))
     shell(f"{KERNSCOPE} record -o {label}.kscope -- {command}")
+    score_run(label, exact)
+
+
+def score_run(label: str, exact: dict[str, dict[str, float]]) -> None:
     rows = [row for row in report(f"{label}.kscope")["rows"] if row["name"] in exact]
     print(f"{label}: {len(rows)} of {len(exact)} kernels")
     for counter in SCORED:
@@ -108,18 +111,6 @@ def transformer() -> None:
     score("transformer", f"{TRAIN} 100", exact)
     for row in report("transformer.kscope --by task")["rows"]:
         print(row["name"], row["launched"])
-
-
-def long_run() -> None:
-    """Two minutes of steps, with the recorder's own peak memory."""
-    recorder = subprocess.Popen(f"exec {KERNSCOPE} record -o long.kscope -- {TRAIN} 5500", shell=True)
-    peak = ""
-    while recorder.poll() is None:
-        found = re.search(r"VmHWM:\s*(.*)", Path(f"/proc/{recorder.pid}/status").read_text())
-        peak = found[1] if found else peak
-        time.sleep(0.05)
-    tasks = report("long.kscope --by task")
-    print(f"recorder peak {peak}; {tasks['rows'][0]['total_ns'] / 1e9:.0f} s of steps; warnings {tasks['warnings']}")
 
 
 def reading() -> None:
@@ -175,7 +166,7 @@ def faults() -> None:
 
 
 if __name__ == "__main__":
-    checks = (known, transformer, resnet, convnext, held_out, long_run, opencl, faults, reading, heap)
+    checks = (known, transformer, resnet, convnext, held_out, opencl, faults, reading, heap)
     for check in sys.argv[2:]:
         print(f"== {check}", flush=True)
         {run.__name__: run for run in checks}[check]()

@@ -143,7 +143,7 @@ int main(int argc, char **argv) {
         {"2 periods", [] { simAwaitPeriods(2); }},
         {"30 periods", [] { simAwaitPeriods(30); }},
         {"20 steps", [] { steps(20); }},
-        {"200 steps", [] { steps(200); }},
+        {"400 steps", [] { steps(400); }},
         {"start", [] { cuProfilerStart(); }},
         {"stop", [] { cuProfilerStop(); }},
         {"second session", await_second_session},
