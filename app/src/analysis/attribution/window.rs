@@ -15,6 +15,10 @@ const FITTED_WINDOWS: usize = 192;
 /// Where many launches fall in one sample, windows are shorter and fewer, since their launches are held in memory.
 const WINDOW_LAUNCHES: usize = 1 << 13;
 const FITTED_LAUNCHES: usize = 1 << 19;
+/// A sample is coarse if it is this many times as long as the run's fine ones.
+const COARSE: Nanos = 20;
+/// The length of fine samples is found from so many.
+const PROBES: usize = 1000;
 
 pub(super) struct Sampling<'a> {
     times: SampleSeries<'a>,
@@ -90,14 +94,41 @@ impl<'a> Sampling<'a> {
     /// Windows with work come first, so that a mostly idle run is fitted on the part that matters.
     pub fn fitting_windows(&self) -> Vec<Range<usize>> {
         let has_work = |window: &Range<usize>| self.launches_in(window) > 0;
-        let (busy, idle): (Vec<_>, Vec<_>) = self.windows(TimeRange::ALL).into_iter().partition(has_work);
+        let (busy, idle): (Vec<_>, Vec<_>) = self.fine_windows().into_iter().partition(has_work);
         let spread = |windows: Vec<Range<usize>>, most: usize| {
             let step = windows.len().div_ceil(most).max(1);
             windows.into_iter().step_by(step)
         };
-        let most = (busy.len().saturating_mul(FITTED_LAUNCHES) / self.launches_in(&(0..self.times.len())).max(1))
-            .clamp(1, FITTED_WINDOWS);
+        let launches: usize = busy.iter().map(|window| self.launches_in(window)).sum();
+        let most = (busy.len().saturating_mul(FITTED_LAUNCHES) / launches.max(1)).clamp(1, FITTED_WINDOWS);
         spread(busy, most).chain(spread(idle, 2)).collect()
+    }
+
+    /// A coarse sample holds every kernel of a step alike. It cannot tell them apart, and would pull their rates together.
+    ///
+    /// So those are left out, unless there are more of them than fine samples with work.
+    fn fine_windows(&self) -> Vec<Range<usize>> {
+        let all = self.windows(TimeRange::ALL);
+        let length = |sample: usize| self.times.range(sample).duration();
+        let mut lengths = Vec::from_iter((0..self.times.len()).step_by(self.times.len() / PROBES + 1).map(length));
+        lengths.sort_unstable();
+        let Some(&fine) = lengths.get(lengths.len() / 10) else { return all };
+        let mut parts = Vec::new();
+        let mut coarse = 0;
+        for window in &all {
+            let mut first = window.start;
+            let may_have_coarse = self.extent(window).duration() > fine.saturating_mul(window.len() as Nanos + COARSE);
+            let searched = if may_have_coarse { window.clone() } else { 0..0 };
+            for sample in searched.filter(|&sample| length(sample) > fine.saturating_mul(COARSE)) {
+                parts.push(first..sample);
+                first = sample + 1;
+                coarse += 1;
+            }
+            parts.push(first..window.end);
+        }
+        parts.retain(|part| !part.is_empty());
+        let with_work = || parts.iter().filter(|part| self.launches_in(part) > 0).map(Range::len).sum::<usize>();
+        if coarse == 0 || with_work() >= coarse { parts } else { all }
     }
 
     fn extent(&self, samples: &Range<usize>) -> TimeRange {

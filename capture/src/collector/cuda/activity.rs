@@ -15,6 +15,12 @@ pub fn is_known_version(version: u32) -> bool {
     matches!(version, 18..=28 | 130000..130600)
 }
 
+/// CUPTI asks for these by bare name, and a wheel's folder is on no search path. Each takes 110 MB once it is loaded.
+pub fn helper_libraries(version: u32) -> &'static [&'static str] {
+    const CUDA_13: u32 = 130_000;
+    if version >= CUDA_13 { &["libnvperf_host.so"] } else { &["libnvperf_host.so", "libnvperf_target.so"] }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Name {
     Fixed(&'static str),

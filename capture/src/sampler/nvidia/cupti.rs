@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use kernscope_formats::Condition;
 use libloading::Library;
 
-use crate::collector::cuda::activity::is_known_version;
+use crate::collector::cuda::activity::{helper_libraries, is_known_version};
 
 /// PM sampling came with CUDA 12.6.
 const FIRST_VERSION: u32 = 24;
@@ -145,8 +145,7 @@ impl Cupti {
             if version < FIRST_VERSION || !is_known_version(version) {
                 return Err(Failure::Version(version));
             }
-            // CUPTI asks for these by bare name, and the wheel's folder is on no search path.
-            for helper in ["libnvperf_host.so", "libnvperf_target.so"] {
+            for helper in helper_libraries(version) {
                 std::mem::forget(Library::new(path.with_file_name(helper)));
             }
             Ok(Self(library))

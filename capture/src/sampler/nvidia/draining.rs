@@ -7,19 +7,17 @@ use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::{Duration, Instant};
 
 use super::cupti::Failure;
-use super::evaluator::{Batch, Lead, Use};
+use super::evaluator::{Batch, Lead};
 use super::session::{Configuration, Session};
 use crate::sampler::{Hold, Pace, Run, Woken};
 
 /// It leaves time for the thread to be woken late, before a counter can wrap.
-const COARSE_REST: Duration = Duration::from_millis(60);
+const COARSE_REST: Duration = Duration::from_millis(75);
 const IDLE_REST: Duration = Duration::from_millis(400);
 /// A coarse sample's start lasts for this many periods.
 const READING_PERIODS: u32 = 2;
-/// An image has room for these beyond what the ring is known to hold, and for a quarter more.
-const SPARE_SAMPLES: usize = 16;
-/// The ring holds no more than one sample for each so many of its bytes.
-const LEAST_SAMPLE_BYTES: usize = 8 << 10;
+/// An image has room for these beyond what the ring is known to hold.
+const SPARE_SAMPLES: usize = 8;
 
 /// A session that a turn of stall sampling may ask for.
 pub struct Held<'a> {
@@ -42,13 +40,8 @@ pub struct Draining<'a> {
     pub rest: Duration,
     /// When the sampling is to end, if before the run does.
     pub deadline: Option<Instant>,
-    /// The room in the images that come from `free`.
-    pub samples_in_image: usize,
-    /// Whether a larger one is made when that is too little.
-    pub can_grow: bool,
+    /// Blank images for fine samples.
     pub free: Receiver<Vec<u8>>,
-    /// One from `free` that is still blank.
-    pub unused: Option<Vec<u8>>,
     pub full: SyncSender<Batch>,
     pub lead: Lead,
 }
@@ -108,8 +101,8 @@ impl Draining<'_> {
         std::thread::sleep(self.configuration.period * READING_PERIODS);
         session.stop()?;
         *stopped = Instant::now();
-        let image = self.own_image(session, self.samples_in(started.elapsed()))?;
-        self.send(session, image, Use::Coarse)?;
+        let image = self.image_for(session, started.elapsed())?;
+        self.send(session, image, true)?;
         self.note_stop();
         Ok(())
     }
@@ -134,19 +127,13 @@ impl Draining<'_> {
     }
 
     fn empty_ring(&mut self, session: &Session, emptied: &mut Instant) -> Result<(), Failure> {
-        let Some(usual) = self.unused.take().or_else(|| self.free.recv().ok()) else { return Ok(()) };
-        let expected = self.samples_in(emptied.elapsed());
-        // If this thread was kept waiting, the usual image would drop samples. More come while another is made.
-        // A window's one image comes back empty, and is needed again only after a pause.
-        let is_late = usual.is_empty() || (self.can_grow && expected > self.samples_in_image);
-        let image = if is_late {
-            self.unused = Some(usual);
-            self.own_image(session, expected * 3 / 2)?
-        } else {
-            usual
-        };
+        let Ok(mut image) = self.free.recv() else { return Ok(()) };
+        // A window's one image comes back empty. Another is needed only after a pause.
+        if image.is_empty() {
+            image = self.image_for(session, emptied.elapsed())?;
+        }
         *emptied = Instant::now();
-        self.send(session, image, if is_late { Use::Late } else { Use::Usual })
+        self.send(session, image, false)
     }
 
     fn note_stop(&mut self) {
@@ -155,20 +142,17 @@ impl Draining<'_> {
         }
     }
 
-    fn samples_in(&self, time: Duration) -> usize {
-        (time.div_duration_f64(self.configuration.period) * 1.25) as usize + SPARE_SAMPLES
+    /// One with room for the samples of `time`.
+    fn image_for(&self, session: &Session, time: Duration) -> Result<Vec<u8>, Failure> {
+        let Configuration { names, period, .. } = self.configuration;
+        session.blank_image(names, time.div_duration_f64(*period) as usize + SPARE_SAMPLES)
     }
 
-    fn own_image(&self, session: &Session, samples: usize) -> Result<Vec<u8>, Failure> {
-        let Configuration { names, ring_bytes, .. } = self.configuration;
-        session.blank_image(names, samples.min(ring_bytes / LEAST_SAMPLE_BYTES))
-    }
-
-    fn send(&mut self, session: &Session, image: Vec<u8>, purpose: Use) -> Result<(), Failure> {
+    fn send(&mut self, session: &Session, image: Vec<u8>, is_coarse: bool) -> Result<(), Failure> {
         let decoded = session.decode(image)?;
         let lead =
             if decoded.times.is_empty() { Lead::Sample } else { std::mem::replace(&mut self.lead, Lead::Sample) };
-        self.full.send(Batch { decoded, lead, purpose }).ok();
+        self.full.send(Batch { decoded, lead, is_coarse }).ok();
         Ok(())
     }
 }

@@ -32,21 +32,11 @@ pub enum Lead {
     Overflow,
 }
 
-/// What an image was made for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Use {
-    /// Fine samples. It is used again.
-    Usual,
-    /// More fine samples than that has room for.
-    Late,
-    /// The few samples that make one coarse reading.
-    Coarse,
-}
-
 pub struct Batch {
     pub decoded: Decoded,
     pub lead: Lead,
-    pub purpose: Use,
+    /// Whether its few samples make one reading.
+    pub is_coarse: bool,
 }
 
 /// Where the counters are that tell whether the GPU works.
@@ -99,7 +89,7 @@ impl<'a> Evaluator<'a> {
         Self { cupti, plan, load: Load::of(plan), continuity }
     }
 
-    pub fn evaluate(&mut self, Batch { decoded, lead, purpose }: &Batch) -> Message {
+    pub fn evaluate(&mut self, Batch { decoded, lead, is_coarse }: &Batch) -> Message {
         if *lead == Lead::Nothing {
             self.continuity.last_end = None;
         }
@@ -124,7 +114,7 @@ impl<'a> Evaluator<'a> {
                 _ => detail::FINE,
             };
             let reading = Reading { start, end, detail, values };
-            match readings.last_mut().filter(|last| *purpose == Use::Coarse && last.end == start) {
+            match readings.last_mut().filter(|last| *is_coarse && last.end == start) {
                 Some(last) => self.merge(last, &reading),
                 None => readings.push(reading),
             }

@@ -9,30 +9,33 @@ use kernscope_formats::Condition;
 
 use super::cupti::Failure;
 use super::draining::{Draining, Held};
-use super::evaluator::{Batch, Evaluator, Lead, Use};
+use super::evaluator::{Batch, Evaluator, Lead};
 use super::plan::{Plan, Planner};
 use super::readings::{Message, Outlet};
 use super::session::{Configuration, Session};
 use crate::sampler::{Offer, Run, Sampler, Schedule, Sink, Woken};
 
 const IMAGES: usize = 2;
+/// The images of all GPUs share this.
+const ALL_IMAGE_BYTES: usize = 1200 << 20;
 const LEAST_SAMPLES: u128 = 64;
-/// An image has room for four times this, since CUPTI silently drops what does not fit.
 const LONGEST_REST: Duration = Duration::from_millis(200);
 /// How late the end of a window may come.
 const SLACK: Duration = Duration::from_millis(30);
 
-/// In bytes of the host's memory.
+/// One GPU's bytes of the host's memory.
 struct Budget {
-    /// For each GPU.
     ring: usize,
-    /// For decoded samples, shared by all GPUs.
+    /// For its decoded samples.
     images: usize,
+    /// An image has room for so many rests, since CUPTI silently drops what does not fit. The driver can hold a decode
+    /// up for tens of milliseconds.
+    rests_in_image: u32,
 }
 
 impl Budget {
-    const GENEROUS: Self = Self { ring: 512 << 20, images: 1200 << 20 };
-    const LEAN: Self = Self { ring: 96 << 20, images: 48 << 20 };
+    const GENEROUS: Self = Self { ring: 512 << 20, images: ALL_IMAGE_BYTES, rests_in_image: 4 };
+    const LEAN: Self = Self { ring: 40 << 20, images: 150 << 20, rests_in_image: 3 };
 }
 
 pub struct PmSampler {
@@ -68,16 +71,20 @@ struct Buffering {
 
 impl Buffering {
     /// `affordable` is how many samples there is memory for.
-    fn new(period: Duration, window: Duration, affordable: u128) -> Self {
+    fn new(period: Duration, window: Duration, affordable: u128, rests_in_image: u32) -> Self {
         let nanos = period.as_nanos().max(1);
         let in_window = window.saturating_add(SLACK).as_nanos() / nanos + LEAST_SAMPLES;
         // A window that fits in memory is decoded after it ends, however short the period.
         if in_window <= affordable {
             return Self { samples_in_image: in_window as u32, spare_images: 0, rest: Duration::MAX };
         }
-        let useful = LONGEST_REST.as_nanos() * 4 / nanos;
+        let useful = LONGEST_REST.as_nanos() * u128::from(rests_in_image) / nanos;
         let samples_in_image = (affordable / (1 + IMAGES as u128)).min(useful).max(LEAST_SAMPLES) as u32;
-        Self { samples_in_image, spare_images: IMAGES, rest: (period * samples_in_image / 4).min(LONGEST_REST) }
+        Self {
+            samples_in_image,
+            spare_images: IMAGES,
+            rest: (period * samples_in_image / rests_in_image).min(LONGEST_REST),
+        }
     }
 }
 
@@ -102,15 +109,10 @@ impl PmSampler {
         };
         let session = configuration.open()?;
         let sample_bytes = (session.image_bytes(&plan.names, 1000)? / 1000).max(1);
-        let sharers = if schedule.is_thinned { 1 } else { place.gpu_count };
-        let affordable = (budget.images / sharers / sample_bytes) as u128;
+        let affordable = (budget.images.min(ALL_IMAGE_BYTES / place.gpu_count) / sample_bytes) as u128;
         // Each turn needs the ring emptied, so one image cannot hold all.
         let window = schedule.duration.filter(|_| !schedule.has_turns).unwrap_or(Duration::MAX);
-        let mut buffering = Buffering::new(schedule.period, window, affordable);
-        if schedule.is_thinned {
-            // A late decode gets a larger image, so these need less to spare.
-            buffering.rest *= 2;
-        }
+        let buffering = Buffering::new(schedule.period, window, affordable, budget.rests_in_image);
         let mut blank = session.blank_image(&plan.names, buffering.samples_in_image as usize)?;
         let images = match buffering.spare_images {
             0 => vec![std::mem::take(&mut blank)],
@@ -147,7 +149,7 @@ impl PmSampler {
                 let outlet = Outlet::new(&plan.offers, device, run, &evaluating_sink);
                 for batch in batches {
                     let message = evaluator.evaluate(&batch);
-                    if batch.purpose == Use::Usual {
+                    if !batch.is_coarse {
                         let mut image = batch.decoded.image;
                         image.clone_from(&blank);
                         emptied.send(image).ok();
@@ -160,10 +162,7 @@ impl PmSampler {
                 configuration: &configuration,
                 rest: buffering.rest,
                 deadline: schedule.duration.and_then(|duration| Instant::now().checked_add(duration)),
-                samples_in_image: buffering.samples_in_image as usize,
-                can_grow: schedule.is_thinned,
                 free,
-                unused: None,
                 full,
                 lead: Lead::Nothing,
             };

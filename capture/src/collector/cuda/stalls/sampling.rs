@@ -7,6 +7,7 @@ use std::ffi::{CStr, CString, c_char};
 use std::mem::ManuallyDrop;
 use std::sync::Mutex;
 
+use crate::collector::cuda::activity::helper_libraries;
 use crate::collector::cuda::library::Cupti;
 use crate::collector::lock;
 use crate::collector::sys::{self, c_bytes};
@@ -172,6 +173,7 @@ pub struct Session {
 }
 
 pub struct Sampling {
+    helpers: &'static [&'static str],
     enable: Function,
     count_reasons: Function,
     list_reasons: Function,
@@ -202,6 +204,7 @@ impl Sampling {
         // SAFETY: the types are those of CUPTI's header.
         let function = |name| unsafe { cupti.function(name) }.filter(|_| cupti.version >= FIRST_VERSION);
         Some(Self {
+            helpers: helper_libraries(cupti.version),
             enable: function(c"cuptiPCSamplingEnable")?,
             count_reasons: function(c"cuptiPCSamplingGetNumStallReasons")?,
             list_reasons: function(c"cuptiPCSamplingGetStallReasons")?,
@@ -214,10 +217,9 @@ impl Sampling {
         })
     }
 
-    /// CUPTI asks for its helpers by bare name, and a wheel's folder is on no search path.
     pub fn load_helpers(&self) {
         let Some(library) = sys::file_of(self.enable as usize) else { return };
-        for helper in ["libnvperf_host.so", "libnvperf_target.so"] {
+        for helper in self.helpers {
             if let Ok(path) = CString::new(library.with_file_name(helper).into_os_string().into_encoded_bytes()) {
                 // SAFETY: these are NVIDIA's libraries, made to be loaded this way.
                 unsafe { sys::dlopen(path.as_ptr(), sys::RTLD_NOW) };
