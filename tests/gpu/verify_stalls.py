@@ -22,6 +22,15 @@ STALLED = "smsp__warps_issue_stalled_"
 COUNTERS = ("dram__bytes_read.sum", "dram__bytes_write.sum", "sm__cycles_active.sum")
 HOTTEST_LINES = {"copy": 18, "triad": 24, "fma_chain": 29}
 TRIALS = ("threads", "unsynchronised", "graphs", "late_graph", "captures", "waiting", "modules", "contexts")
+STEPS_IN_A_MINUTE = "2200"
+# Where the scheduler puts the program's threads moves its step by more than sampling does, so they get four cores.
+TIMED = """
+import os, subprocess, sys, time
+os.sched_setaffinity(0, {2, 3, 4, 5})
+began = time.monotonic()
+subprocess.run(sys.argv[1:], check=True)
+open("seconds", "w").write(str(time.monotonic() - began))
+"""
 # A trial that takes this long has hung.
 LONGEST_TRIAL_SECONDS = "15"
 
@@ -149,18 +158,19 @@ def own_profiler() -> None:
     print("  kernels in its own profile:", sum(row["count"] for row in query("report", "kineto.json")["rows"]))
 
 
-def minute(name: str, flags: list[str]) -> None:
+def timed_minute(name: str, flags: list[str]) -> float:
     """The program is timed from its start to its exit, without the saving of its trace."""
-    timed = "import subprocess, sys, time; t = time.time(); subprocess.run(sys.argv[1:]); print(time.time() - t, 's')"
-    print(steady_step(record(name, flags, ["python3", "-c", timed, *TRAIN, "2200"])))
+    record(name, [*flags, "--save-later"], ["python3", "-c", TIMED, *TRAIN, STEPS_IN_A_MINUTE])
+    return float(Path("seconds").read_text())
 
 
-def minute_without_stalls() -> None:
-    minute("minute_without_stalls", [])
-
-
-def minute_with_stalls() -> None:
-    minute("minute_with_stalls", ["--stalls"])
+def minute() -> None:
+    """The host's speed drifts, so the runs with stalls lie between the others."""
+    output(*TRAIN, "1")
+    order = ("without", "with", "with", "without")
+    seconds = [timed_minute(f"minute_{kind}_stalls", ["--stalls"] if kind == "with" else []) for kind in order]
+    print(*(f"{kind} {time:.1f} s;" for kind, time in zip(order, seconds, strict=True)), end=" ")
+    print(f"{(seconds[1] + seconds[2]) / (seconds[0] + seconds[3]):.3f} x")
 
 
 def example() -> None:
@@ -170,7 +180,7 @@ def example() -> None:
 
 
 if __name__ == "__main__":
-    checks = (known, triton, trials, own_profiler, minute_without_stalls, minute_with_stalls, transformer, example)
+    checks = (known, triton, trials, own_profiler, minute, transformer, example)
     for check in sys.argv[2:]:
         print(f"== {check}", flush=True)
         {run.__name__: run for run in checks}[check]()

@@ -190,3 +190,16 @@ fn a_journal_on_another_disk_is_found_recovered_and_removed() {
     here.write("run.recovered-1.kscope.journal/elsewhere", note);
     assert!(numbers(&open(&here, "run.recovered-1.kscope"))[1] >= progress(&here)[1]);
 }
+
+#[test]
+fn a_trace_that_is_left_for_later_is_saved_whole_when_it_is_opened() {
+    let here = with_trials();
+    here.run(&["record", "--save-later", "--", "sh", "-c", "./trials tasks 500; exit 3"])
+        .fails(3, &["run.kscope.journal"]);
+    assert!(!here.path("run.kscope").exists());
+    here.run(&["summary", "run.kscope"]).ok();
+    let trace = Trace::open(here.path("run.kscope")).unwrap();
+    assert!(
+        trace.span_count() == 500 && !has_warning(&trace, "recovered") && !here.path("run.kscope.journal").exists()
+    );
+}

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{ExitCode, ExitStatus};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -78,6 +78,9 @@ pub struct Args {
     /// Run the program under AMD's rocprofv3, for its kernels and their counters; kernels then run one at a time
     #[arg(long)]
     rocprof: bool,
+    /// Exit with the program, and leave the trace to be built from the journal when it is first opened
+    #[arg(long, conflicts_with_all = ["open", "rocprof"])]
+    save_later: bool,
     /// Open the trace in the window afterwards
     #[arg(long)]
     open: bool,
@@ -94,7 +97,7 @@ struct StallArgs {
     /// How long each turn of stall sampling is [default: 250ms, or 2s with --stalls=only]
     #[arg(long, value_name = "T", requires = "stalls", value_parser = positive_duration)]
     stall_turn: Option<Duration>,
-    /// The longest time between turns [default: 10s]
+    /// The longest time between turns [default: 20s]
     #[arg(long, value_name = "T", requires = "stalls", value_parser = positive_duration)]
     stall_rest: Option<Duration>,
     /// Take no more than this many turns
@@ -180,11 +183,21 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     options.max_size = args.max_size;
     options.paused = args.paused;
     options.journal_folder.clone_from(&args.journal_folder);
+    if args.save_later {
+        let status = start(&options, &args.trigger)?.leave()?;
+        let name = output.display();
+        console::say("kernscope", &format!("left {name}.journal: opening {name}, as `kernscope summary` does, saves it"));
+        return Ok(exit_code(status));
+    }
     let Outcome { status, trace, .. } = capture(&options, &args.trigger)?;
     console::say("kernscope", &format!("wrote {}: {}", output.display(), summary(&trace)));
     // The recording stands, so its status does too.
     follow_up(args, output, trace).unwrap_or_else(|error| console::say("warning", &format!("{error:#}")));
-    Ok(ExitCode::from(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8))
+    Ok(exit_code(status))
+}
+
+fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8)
 }
 
 fn follow_up(args: &Args, output: PathBuf, trace: Trace) -> Result<()> {
@@ -216,14 +229,20 @@ fn say_findings(run: &Run, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Records, giving each warning once: before the run if it is known by then.
-pub fn capture(options: &Options, triggers: &[Trigger]) -> Result<Outcome> {
+/// With triggers, it returns only once the program has ended.
+fn start(options: &Options, triggers: &[Trigger]) -> Result<Recording> {
     let recording = Recording::start(options)?;
-    let notes = recording.notes().to_vec();
-    console::warn(&notes);
+    console::warn(recording.notes());
     if let Some(keep) = options.keep.filter(|_| !triggers.is_empty()) {
         Watcher::new(&options.output, keep, triggers).during(|| recording.wait());
     }
+    Ok(recording)
+}
+
+/// Records, giving each warning once: before the run if it is known by then.
+pub fn capture(options: &Options, triggers: &[Trigger]) -> Result<Outcome> {
+    let recording = start(options, triggers)?;
+    let notes = recording.notes().to_vec();
     let outcome = console::with_progress(|progress| recording.finish(progress))?;
     console::warn(outcome.trace.warnings().iter().filter(|warning| notes.iter().all(|note| note.code != warning.code)));
     Ok(outcome)

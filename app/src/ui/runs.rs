@@ -52,7 +52,10 @@ impl App {
             self.receive(place, loaded.into_iter().flatten().collect());
         }
         for index in (0..self.session.as_ref().map_or(0, |session| session.sides.len())).rev() {
-            match self.session.as_mut().and_then(|session| session.sides[index].news(ui, &self.library)) {
+            match self.session.as_mut().and_then(|session| {
+                let shows_end = session.shows_end_of(index);
+                session.sides[index].news(ui, &self.library, shows_end)
+            }) {
                 Some(News::Grown(side)) => self.with_session(|session| session.renew(index, *side)),
                 Some(News::Note(message)) => self.messages.add(message),
                 Some(News::Lost(message)) => {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use kernscope_capture::Live;
 use kernscope_formats::{Progress, Trace};
 
 use super::session::Side;
@@ -44,8 +45,24 @@ impl Source {
     }
 
     pub fn open(&self, library: &Library, progress: &Progress) -> Result<Side> {
+        self.open_again(None, library, progress)
+    }
+
+    /// `followed` is how far a running recording was read the last time.
+    pub fn open_again(&self, followed: Option<Live>, library: &Library, progress: &Progress) -> Result<Side> {
         let run = match self {
-            Self::Files(paths) => load_files(paths, library, progress)?,
+            Self::Files(paths) => {
+                if let [path] = &paths[..]
+                    && let Ok(found) = Live::find(path)
+                    && let mut live = followed.unwrap_or(found)
+                    && let Ok(latest) = live.latest(progress)
+                {
+                    let mut side = Side::new(Run::new(load::title(paths), latest, library)?, self.clone());
+                    side.watch.followed = Some(live);
+                    return Ok(side);
+                }
+                load_files(paths, library, progress)?
+            }
             Self::Example(title, bytes) => {
                 // The mapping outlives the file's name.
                 let mut file = tempfile::NamedTempFile::new()?;

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use eframe::egui;
+use kernscope_capture::Live;
 use kernscope_formats::Trace;
 
 use super::job::{Cached, Job};
@@ -16,6 +17,8 @@ const CHECKED_AT_ONCE: u64 = 1 << 30;
 /// A growing recording is read again after this long, or after so many times what its last reading took.
 const LEAST_PAUSE: Duration = Duration::from_millis(400);
 const PAUSE_FACTOR: u32 = 4;
+/// With more spans, the next reading may lack the oldest. So it waits while the user looks at those.
+const ALWAYS_FOLLOWED: u64 = 100_000;
 /// Seconds between two looks at the file's name. They happen only when a frame is drawn anyway.
 const LOOK_EVERY: f64 = 1.0;
 
@@ -35,6 +38,7 @@ pub struct Watch {
     is_unchecked: bool,
     checking: Option<Job<Option<String>>>,
     following: Option<Job<Side>>,
+    pub followed: Option<Live>,
     /// `None` once following has failed.
     pause: Option<Duration>,
 }
@@ -50,7 +54,15 @@ impl Watch {
         let is_whole = trace.is_unchanged();
         let stamp = stamp(trace.path());
         let is_unchecked = is_whole && stamp.is_some() && trace.byte_len() <= CHECKED_AT_ONCE;
-        Self { stamp, looked_at: 0.0, is_unchecked, checking: None, following: None, pause: Some(LEAST_PAUSE) }
+        Self {
+            stamp,
+            looked_at: 0.0,
+            is_unchecked,
+            checking: None,
+            following: None,
+            followed: None,
+            pause: Some(LEAST_PAUSE),
+        }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -72,7 +84,8 @@ impl Side {
         }));
     }
 
-    pub fn news(&mut self, context: &egui::Context, library: &Library) -> Option<News> {
+    /// `shows_end` is whether the view reaches the end of the run.
+    pub fn news(&mut self, context: &egui::Context, library: &Library, shows_end: bool) -> Option<News> {
         if !self.run.trace.is_unchanged() {
             return Some(News::Lost(format!(
                 "{} was cut short or written over while it was open, and is now closed",
@@ -80,6 +93,12 @@ impl Side {
             )));
         }
         if self.is_live {
+            let is_held = !shows_end && self.run.trace.span_count() > ALWAYS_FOLLOWED;
+            let is_recording = || self.source.paths().iter().all(|path| kernscope_capture::has_journal(path));
+            if is_held && is_recording() {
+                context.request_repaint_after_secs(LOOK_EVERY as f32);
+                return None;
+            }
             return self.follow(context, library);
         }
         if self.watch.is_unchecked && self.summary.get().is_some() {
@@ -111,10 +130,11 @@ impl Side {
         let start = || {
             let source = self.source.clone();
             let library = library.clone();
+            let followed = self.watch.followed.take();
             Job::start(context, move |progress| {
                 std::thread::sleep(pause);
                 let began = progress.advance(0).map(|()| Instant::now())?;
-                let mut side = source.open(&library, progress)?;
+                let mut side = source.open_again(followed, &library, progress)?;
                 side.summary = Cached::ready((), side.run.summary(progress)?.clone());
                 side.watch.pause = Some(LEAST_PAUSE.max(began.elapsed() * PAUSE_FACTOR));
                 Ok(side)

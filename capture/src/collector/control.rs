@@ -39,6 +39,8 @@ enum Word {
     MostBytes,
     /// The bytes that they take.
     Bytes,
+    /// 1 once the recorder has left a whole recording to be saved later.
+    HasEnded,
 }
 
 const TURN_SHIFT: u32 = 32;
@@ -143,6 +145,14 @@ impl Control {
     /// Sleeps for at most `limit`, unless the bell has rung since `rings`.
     pub fn wait(&self, rings: u32, limit: Duration) {
         sys::wait_for_change(self.word(Word::Bell), rings, limit);
+    }
+
+    pub fn note_ended(&self) {
+        self.word(Word::HasEnded).store(1, SeqCst);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.word(Word::HasEnded).load(SeqCst) != 0
     }
 
     pub fn limit_bytes(&self, most: u64) {

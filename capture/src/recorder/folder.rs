@@ -81,9 +81,9 @@ pub fn recover(path: &Path, progress: &Progress) -> Result<Trace> {
         return Ok(folder.build(Builder::temporary()?, STILL_RECORDING, &mut Tail::default(), progress)?);
     }
     match folder.is_ours().then(|| Builder::create(&folder.output)) {
-        Some(Ok(builder)) => folder.save(builder, RECOVERED, progress),
+        Some(Ok(builder)) => folder.save(builder, folder.ending(), progress),
         // A read-only place, or someone else's journal, can still be looked at.
-        _ => Ok(folder.build(Builder::temporary()?, RECOVERED, &mut Tail::default(), progress)?),
+        _ => Ok(folder.build(Builder::temporary()?, folder.ending(), &mut Tail::default(), progress)?),
     }
 }
 
@@ -131,7 +131,7 @@ impl Folder {
             return Err(Error::InUse(self.output.clone()));
         } else if self.is_ours() && has_journal(&self.output) {
             let name = names.find(is_free).unwrap_or_default();
-            self.save(Builder::create(&name)?, RECOVERED, &Progress::default())?;
+            self.save(Builder::create(&name)?, self.ending(), &Progress::default())?;
             rescued = Some(name);
         } else {
             self.remove();
@@ -144,6 +144,11 @@ impl Folder {
             self.elsewhere = Some(created.map_err(Error::io("write in", &parent))?);
         }
         Ok(rescued)
+    }
+
+    /// For a recording that nothing writes to any more.
+    fn ending(&self) -> Note<'static> {
+        RECOVERED.filter(|_| !Control::open(self.path()).is_some_and(|control| control.has_ended()))
     }
 
     /// The journals, oldest first.

@@ -224,8 +224,15 @@ impl Recording {
         self.program.wait_for_exit();
     }
 
-    /// Waits for the program to end, and saves the trace.
-    pub fn finish(mut self, progress: &Progress) -> Result<Outcome> {
+    /// Waits for the program to end, and leaves the journal for [`recover`](crate::recover) to make the trace of.
+    /// What a profiler of the GPU's maker measured is not in it.
+    pub fn leave(mut self) -> Result<ExitStatus> {
+        let status = self.end()?;
+        self.control.note_ended();
+        Ok(status)
+    }
+
+    fn end(&mut self) -> Result<ExitStatus> {
         self.program.wait_for_exit();
         self.sink.problem(
             "processes_still_running",
@@ -238,6 +245,12 @@ impl Recording {
         let message =
             "the recording was paused and never started: use `kernscope control RUN start`, or cudaProfilerStart";
         self.sink.problem("never_started", self.control.was_never_started().into(), message);
+        Ok(status)
+    }
+
+    /// Waits for the program to end, and saves the trace.
+    pub fn finish(mut self, progress: &Progress) -> Result<Outcome> {
+        let status = self.end()?;
         let measured = self.profiler.take().and_then(|tool| tool.collect(&self.sink, progress));
         let builder = Builder::create(&self.output).map_err(|cause| self.folder.not_saved(cause))?;
         let trace = self.folder.save(builder, None, progress)?;

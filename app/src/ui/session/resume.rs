@@ -1,12 +1,13 @@
 //! Carries the user's place over to the same run: opened again, or grown since.
 
-use kernscope_formats::{GroupId, Span, SpanId, TimeRange, Trace};
+use kernscope_formats::{GroupId, Nanos, Span, SpanId, TimeRange, Trace};
 use serde::{Deserialize, Serialize};
 
 use super::{Bookmark, Selection, Session, Side, Tab};
+use crate::analysis::Run;
 use crate::view::layout::Layout;
 
-/// A span by its name and its place among its namesakes, since ids change as a recording grows.
+/// A span by its name and its place among its namesakes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct SpanName {
     name: String,
@@ -27,6 +28,16 @@ impl SpanName {
         let group = trace.groups().find(|group| (group.name, group.kind.name(), group.is_projected) == wanted)?;
         (self.index < group.spans.len()).then(|| group.spans.get(self.index).id())
     }
+}
+
+/// A later reading may lack the oldest spans, and places the others a few nanoseconds apart.
+fn same_span(old: &Run, span: Span<'_>, new: &Run) -> Option<SpanId> {
+    const DRIFT: Nanos = 1000;
+    let start = span.range().start;
+    let group = new.trace.group(new.counterpart(&old.trace.group(span.group()))?);
+    let distance = |other: &Span<'_>| other.range().start.abs_diff(start);
+    let near = group.spans.overlapping(TimeRange::new(start - DRIFT, start + DRIFT));
+    near.min_by_key(distance).map(Span::id)
 }
 
 /// Where a run was left. Times are on its own clock.
@@ -103,6 +114,11 @@ impl Session {
         self.tab = resume.tab.filter(|&tab| tab != Tab::Changes).unwrap_or(self.tab);
     }
 
+    pub fn shows_end_of(&self, index: usize) -> bool {
+        let side = &self.sides[index];
+        self.view.end >= side.on_axis(side.run.trace.range()).end
+    }
+
     /// Puts a later state of a run in its place. A view that showed its end keeps up with it.
     pub fn renew(&mut self, index: usize, mut side: Side) {
         if index > 0 {
@@ -112,7 +128,8 @@ impl Session {
         self.shows_whole_run |= side.has_measured_launches() && !old.has_measured_launches();
         let before = old.on_axis(old.run.trace.range());
         let is_compared = self.sides.len() > 1;
-        let span = self.selected_span().filter(|_| index == self.active).map(|span| SpanName::of(&old.run.trace, span));
+        let span =
+            self.selected_span().filter(|_| index == self.active).map(|span| same_span(&old.run, span, &side.run));
         let counterpart = |id: GroupId| side.run.counterpart(&old.run.trace.group(id));
         self.focus[index] = self.focus[index].and_then(counterpart);
 
@@ -124,7 +141,7 @@ impl Session {
         side.bookmarks = old.bookmarks.clone();
         side.scroll = old.scroll;
         if let Some(span) = span {
-            self.selection = span.and_then(|span| span.find(&side.run.trace)).map_or(Selection::None, Selection::Span);
+            self.selection = span.map_or(Selection::None, Selection::Span);
         }
         let after = side.on_axis(side.run.trace.range());
         let had_no_spans = old.kinds.is_empty() && !side.kinds.is_empty();
