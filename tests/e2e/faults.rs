@@ -103,7 +103,7 @@ fn damaged_journals_never_panic() {
     let journals: Vec<_> = std::fs::read_dir(here.path("whole"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().unwrap() == "journal")
+        .filter(|path| path.extension().is_some_and(|extension| extension == "journal"))
         .collect();
     for _ in 0..150 {
         std::fs::create_dir_all(here.path("hurt.kscope.journal")).unwrap();

@@ -186,7 +186,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if args.save_later {
         let status = start(&options, &args.trigger)?.leave()?;
         let name = output.display();
-        console::say("kernscope", &format!("left {name}.journal: opening {name}, as `kernscope summary` does, saves it"));
+        console::say(
+            "kernscope",
+            &format!("left {name}.journal: opening {name}, as `kernscope summary` does, saves it"),
+        );
         return Ok(exit_code(status));
     }
     let Outcome { status, trace, .. } = capture(&options, &args.trigger)?;

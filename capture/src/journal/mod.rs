@@ -3,6 +3,8 @@
 mod carried;
 mod chunks;
 mod clocks;
+mod cursor;
+mod event;
 pub mod layout;
 mod legacy;
 pub mod mapping;

@@ -7,13 +7,14 @@ use std::convert::Infallible;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
 
 use kernscope_formats::{Error, Result};
 
 use super::chunks::{Chunk, Chunks};
+use super::cursor::Cursor;
+pub use super::event::{Entry, Event, Texts};
 use super::layout::*;
-use super::legacy;
 use super::mapping::{self, Mapping};
 use super::residue::{COMMON, Position, Remains, Residue};
 
@@ -57,7 +58,7 @@ impl Strand {
         let mut strand = self.clone();
         strand.chunks.retain(|chunk| chunk.header.sequence <= end.sequence);
         if let Some(last) = strand.chunks.last_mut().filter(|last| last.header.sequence == end.sequence) {
-            last.unread.end = last.words.start + end.words;
+            last.unread.end = (last.words.start + end.words).clamp(last.unread.start, last.words.end);
         }
         strand
     }
@@ -132,23 +133,7 @@ impl JournalFile {
     }
 
     fn cursor<'a>(&'a self, writer: usize, carried: &'a [AtomicU64], chunks: &'a [Chunk]) -> Cursor<'a> {
-        Cursor {
-            mapping: &self.mapping,
-            chunks,
-            words: carried,
-            current: None,
-            chunk_cycles: 0,
-            is_legacy: self.header.version <= legacy::LAST_VERSION,
-            translated: Vec::new().into_iter(),
-            event: Event {
-                writer,
-                record: Record::End(End::default()),
-                subject: Subject::NONE,
-                after_loss: false,
-                texts: Texts::default(),
-            },
-            unreadable: 0,
-        }
+        Cursor::new(&self.mapping, self.header.version, writer, carried, chunks)
     }
 
     fn cursors<'a>(&'a self, strands: &'a [Strand]) -> impl Iterator<Item = Cursor<'a>> {
@@ -207,181 +192,5 @@ impl JournalFile {
             }
         }
         Ok(cursors.iter().map(|cursor| cursor.unreadable).sum())
-    }
-}
-
-/// The texts that came with a record.
-#[derive(Default)]
-pub struct Texts {
-    bytes: Vec<u8>,
-    starts: Vec<usize>,
-}
-
-impl Texts {
-    pub fn of(texts: &[&str]) -> Self {
-        let mut all = Self::default();
-        for text in texts {
-            all.starts.push(all.bytes.len());
-            all.bytes.extend(text.as_bytes());
-        }
-        all
-    }
-
-    #[inline]
-    fn clear(&mut self) {
-        self.bytes.clear();
-        self.starts.clear();
-    }
-
-    /// Takes in a [`TEXT`] record.
-    fn append(&mut self, subject: Subject, words: &[AtomicU64]) {
-        let start = self.bytes.len();
-        if subject.domain == 0 {
-            self.starts.push(start);
-        }
-        words.iter().for_each(|word| self.bytes.extend_from_slice(&word.load(Relaxed).to_le_bytes()));
-        self.bytes.truncate(start + subject.name as usize);
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.starts.is_empty()
-    }
-
-    /// Empty if there is none.
-    pub fn bytes(&self, index: usize) -> &[u8] {
-        let bound = |index| self.starts.get(index).copied().unwrap_or(self.bytes.len());
-        &self.bytes[bound(index)..bound(index + 1)]
-    }
-
-    /// Empty if there is none.
-    pub fn get(&self, index: usize) -> Cow<'_, str> {
-        String::from_utf8_lossy(self.bytes(index))
-    }
-
-    pub fn all(&self) -> Vec<&[u8]> {
-        (0..self.starts.len()).map(|index| self.bytes(index)).collect()
-    }
-}
-
-/// A record with all that was written for it.
-pub struct Entry {
-    pub record: Record,
-    pub subject: Subject,
-    pub texts: Texts,
-}
-
-pub struct Event {
-    /// The index in [`JournalFile::strands`].
-    pub writer: usize,
-    pub record: Record,
-    pub subject: Subject,
-    /// Whether this writer dropped events just before.
-    pub after_loss: bool,
-    pub texts: Texts,
-}
-
-impl Event {
-    /// Its time, if another thread's record may pair with it.
-    #[inline]
-    fn paired_at(&self) -> Option<u64> {
-        match self.record {
-            Record::KeyedBegin(KeyedBegin { time, .. })
-            | Record::KeyedEnd(KeyedEnd { time, .. })
-            | Record::BeginWithId(BeginWithId { time, .. })
-            | Record::Work(Work { axis: axis::PENDING, start: time, .. })
-            | Record::WorkTimes(WorkTimes { time, .. })
-            | Record::TracingPaused(TracingPaused { time })
-            | Record::TracingResumed(TracingResumed { time }) => Some(time),
-            Record::ApiCall(ApiCall { axis: axis::JOURNAL, end, correlation, .. }) if correlation != NONE => Some(end),
-            _ => None,
-        }
-    }
-}
-
-/// A place among one writer's records.
-struct Cursor<'a> {
-    mapping: &'a Mapping,
-    /// Those not yet begun.
-    chunks: &'a [Chunk],
-    /// The rest of the current chunk.
-    words: &'a [AtomicU64],
-    current: Option<&'a Chunk>,
-    chunk_cycles: u64,
-    is_legacy: bool,
-    /// The rest of what an old record stands for.
-    translated: std::vec::IntoIter<Entry>,
-    event: Event,
-    unreadable: u64,
-}
-
-impl Cursor<'_> {
-    /// Moves `event` to the next record. Returns false if there is none.
-    #[inline]
-    fn advance(&mut self) -> bool {
-        self.event.texts.clear();
-        self.event.after_loss = false;
-        if self.is_legacy && self.next_translated() {
-            return true;
-        }
-        loop {
-            let head = self.words.split_off_first().map_or(0, mapping::acquire);
-            if head == 0 {
-                if self.next_chunk() {
-                    continue;
-                }
-                return false;
-            }
-            let Head { tag, words, subject } = Head::decode(head);
-            let Some(payload) = self.words.split_off(..words) else {
-                self.words = &[];
-                self.unreadable += 1;
-                continue;
-            };
-            if tag == BRIEF {
-                let time = self.chunk_cycles.wrapping_add(subject.name.into());
-                self.event.record =
-                    if subject.domain == 0 { Record::End(End { time }) } else { Record::Begin(Begin { time }) };
-                self.event.subject = Subject::named(subject.domain.into());
-                return true;
-            } else if tag == TEXT {
-                self.event.texts.append(subject, payload);
-            } else if self.is_legacy && self.translate(tag, subject, payload) {
-                return true;
-            } else if let Some(record) = Record::decode(tag, payload) {
-                self.event.record = record;
-                self.event.subject = subject;
-                return true;
-            } else {
-                self.event.texts.clear();
-                self.unreadable += 1;
-            }
-        }
-    }
-
-    fn next_chunk(&mut self) -> bool {
-        self.current.take().inspect(|chunk| self.mapping.release(chunk.bytes()));
-        let Some(chunk) = self.chunks.split_off_first() else { return false };
-        self.current = Some(chunk);
-        self.words = &self.mapping.words()[chunk.unread.clone()];
-        self.chunk_cycles = chunk.header.clocks.cycles;
-        self.event.after_loss |= chunk.header.after_loss != 0;
-        // Text whose record was never published belongs to nothing.
-        self.event.texts.clear();
-        true
-    }
-
-    #[cold]
-    fn translate(&mut self, tag: u8, subject: Subject, payload: &[AtomicU64]) -> bool {
-        self.translated = legacy::translate(tag, subject, payload, &self.event.texts).unwrap_or_default().into_iter();
-        self.next_translated()
-    }
-
-    #[cold]
-    fn next_translated(&mut self) -> bool {
-        let Some(Entry { record, subject, texts }) = self.translated.next() else { return false };
-        self.event.record = record;
-        self.event.subject = subject;
-        self.event.texts = texts;
-        true
     }
 }
