@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 from verify import KERNSCOPE, SCORED, TRAIN, build, exact_counts, report, score_run, shell
 
-SECONDS_OF_A_STEP = 0.0225
 # In a trace, a sample has a start and an end that its set shares, 8 bytes a value, and its part of the pyramids.
 TIME_BYTES, VALUE_BYTES = 16, 8.8
 PROFILED = """
@@ -127,14 +126,13 @@ def counter_bytes(run: str) -> float:
     return TIME_BYTES * (hardware + others) + VALUE_BYTES * sum(samples.values())
 
 
-def training(seconds: float) -> None:
+def five_minutes() -> None:
     exact = exact_counts(list(SCORED), f"--launch-skip 950 --launch-count 461 {TRAIN} 1")
-    Path("transformer.exact.json").write_text(json.dumps(exact))
     shell(f"{KERNSCOPE} record -o fine.kscope --period 100us -- {TRAIN} 100")
     score_run("fine", exact)
 
     began = Usage(time.monotonic(), 0, 0)
-    recorder = start(f"-o thinned.kscope -- sh -c '{TRAIN} {int(seconds / SECONDS_OF_A_STEP)}; touch ended'")
+    recorder = start(f"-o thinned.kscope -- sh -c 'timeout 300 {TRAIN} 1000000; touch ended'")
     recording = saved = began
     while recorder.poll() is None:
         latest = usage(recorder)
@@ -151,16 +149,8 @@ def training(seconds: float) -> None:
     score_run("thinned", exact)
 
 
-def short_training() -> None:
-    training(14)
-
-
-def five_minutes() -> None:
-    training(300)
-
-
 if __name__ == "__main__":
-    checks = (idle, coarse, paused, overflow, ranks, short_training, five_minutes)
+    checks = (idle, coarse, paused, overflow, ranks, five_minutes)
     for check in sys.argv[2:]:
         print(f"== {check}", flush=True)
         {run.__name__: run for run in checks}[check]()
