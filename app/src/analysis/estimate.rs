@@ -1,12 +1,12 @@
 //! A value that says how it was obtained.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Counters are read a little apart, so a full unit can show this many points more than 100 %.
 pub(super) const READING_SLACK: f64 = 1.0;
 
 /// From the most direct to the least.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Basis {
     /// Measured for each launch.

@@ -19,7 +19,7 @@ static BUILT_IN: LazyLock<Vec<Entry>> = LazyLock::new(|| {
 });
 
 /// By default, only the built-in entries.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Vocabulary {
     users: Arc<[Entry]>,
 }
@@ -31,7 +31,7 @@ struct UsersFile {
     entry: Vec<Entry>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, Hash)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Entry {
     /// Without one, the entry only keeps later ones from its spans.
@@ -52,7 +52,7 @@ pub(super) struct Entry {
 }
 
 /// Text in lower case.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, Hash)]
 #[serde(from = "String")]
 struct Term(String);
 

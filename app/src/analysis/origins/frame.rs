@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 use kernscope_formats::{FrameKind, StackFrame};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::vocabulary::CODE;
 
 /// A [`Frame`] of one run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FrameId(pub(super) u32);
 
 impl FrameId {
@@ -17,7 +17,7 @@ impl FrameId {
 }
 
 /// A [`StackFrame`] that owns its text. Text that is not known is empty.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Frame {
     pub kind: FrameKind,
     pub function: Box<str>,

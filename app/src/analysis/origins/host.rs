@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use kernscope_formats::{FrameKind, Nanos, Span, ThreadState, TimeRange, Trace, TrackId, TrackKind};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{OriginId, Origins};
 
@@ -10,7 +10,7 @@ use super::{OriginId, Origins};
 const LEAST_SAMPLED: Nanos = 1_000_000;
 
 /// How the code is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Evidence {
     /// The thread was sampled there.
@@ -24,7 +24,7 @@ pub enum Evidence {
 }
 
 /// Where a thread was for a part of a gap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct HostCode {
     pub origin: Option<OriginId>,
     pub evidence: Evidence,

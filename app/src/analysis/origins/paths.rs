@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use foldhash::HashMap;
 use kernscope_formats::{FrameKind, StackFrame};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::frame::{Frame, FrameId, LineRank, is_operator};
 use super::vocabulary::CODE;
@@ -13,7 +13,7 @@ use super::vocabulary::CODE;
 const MAX_DEPTH: u16 = 4096;
 
 /// An [`Origin`](super::Origin) of one run. It is above that of its parent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct OriginId(NonZeroU32);
 
 impl OriginId {

@@ -12,7 +12,7 @@ mod repeats;
 use std::sync::Arc;
 
 use kernscope_formats::{Progress, Result, SpanId, TimeRange};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(super) use self::losses::launches_without_work;
 pub use self::marked::StepName;
@@ -24,7 +24,7 @@ const MOST_STEPS: usize = 200_000;
 /// A task that repeats less often than this, around many inferred steps, is an epoch or a request.
 const FEW_REPEATS: usize = 5;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Source {
     Marked,

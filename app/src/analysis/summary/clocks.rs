@@ -1,7 +1,7 @@
 //! How far the ranks' clocks are apart, as the ends of their collectives show.
 
 use kernscope_formats::{Nanos, TimeRange};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::meetings::Team;
 
@@ -10,7 +10,7 @@ const LEAST_MEETINGS: usize = 3;
 /// An offset holds, however short the collectives are, if it is this many times its uncertainty.
 const CLEAR_MARGIN: Nanos = 4;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Clock {
     /// Of the first rank's clock.
     pub ahead: Nanos,

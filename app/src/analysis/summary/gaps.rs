@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use foldhash::HashMap;
 use itertools::Itertools;
 use kernscope_formats::{GroupId, Kind, Nanos, Role, Span, SpanId, SpanSeries, TimeRange, Trace};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::IdleCode;
 use crate::analysis::origins::{Evidence, HostCode, Origins};
@@ -15,7 +15,7 @@ use crate::analysis::{Owners, Run};
 /// So many are listed. All are counted.
 const LISTED: usize = 1000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Cause {
     LateLaunch,
     Synchronisation,
@@ -28,7 +28,7 @@ impl Cause {
     pub const ALL: [Self; 5] = [Self::LateLaunch, Self::Synchronisation, Self::Copy, Self::Queued, Self::Unknown];
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gap {
     pub range: TimeRange,
     pub cause: Cause,
@@ -43,14 +43,14 @@ pub struct Gap {
 }
 
 /// The gaps that have one cause.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CauseTotal {
     pub cause: Cause,
     pub count: u64,
     pub nanos: Nanos,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Gaps {
     /// The longest first.
     pub longest: Vec<Gap>,

@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use itertools::Itertools;
 use kernscope_formats::{Nanos, ThreadState};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::analysis::origins::{Evidence, FrameId, HostCode, Origin, OriginId, Origins};
 
 /// The idle time at one line, inside one thing that the line called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct IdleCode {
     /// One of the two is known at least.
     pub line: Option<FrameId>,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use kernscope_formats::{Nanos, TimeRange, median};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::split::Split;
 use super::steps::{Step, longest};
@@ -21,7 +21,7 @@ const SPIKE: f64 = 2.0;
 /// A loader with so many workers gives its batches in bursts of as many.
 const RHYTHMS: [usize; 3] = [2, 4, 8];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PhaseKind {
     /// Before the first step.
     StartUp,
@@ -34,7 +34,7 @@ pub enum PhaseKind {
     End,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Phase {
     pub kind: PhaseKind,
     pub range: TimeRange,
@@ -42,7 +42,7 @@ pub struct Phase {
     pub mean: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Steady {
     /// The numbers of its first and last step.
     pub first: usize,

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 
 use itertools::Itertools;
 use kernscope_formats::{Nanos, TimeRange, Trace, TrackId};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::clocks::{Clock, clocks};
 use super::meetings::Team;
@@ -15,7 +15,7 @@ use super::split::Split;
 use super::sweep::Swept;
 use crate::analysis::gpus::GpuWork;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rank {
     pub name: String,
     /// Its host or else its GPU.
@@ -35,7 +35,7 @@ pub struct Rank {
     pub clock: Option<Clock>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ranks {
     pub all: Vec<Rank>,
     /// How many were found on every rank of their group.

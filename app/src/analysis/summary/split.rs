@@ -23,7 +23,7 @@ impl Activity {
 }
 
 /// Compute hides communication, and both hide copies, so the first four add up to the whole.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Split {
     #[serde(rename = "compute_ns")]
     pub compute: Nanos,

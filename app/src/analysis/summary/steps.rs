@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 
 use kernscope_formats::{Nanos, SpanId, TimeRange, median};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::phases::{self, Phase, Steady};
 use super::split::Split;
@@ -12,7 +12,7 @@ use crate::analysis::steps::{Mark, Marks, Source, launches_without_work};
 use crate::analysis::{Holes, Run};
 
 /// Kernels, copies and fills.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Work {
     pub count: u64,
     /// Their durations, added up.
@@ -27,7 +27,7 @@ impl AddAssign for Work {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Step {
     /// The task, frame or marker, on the first rank.
     pub span: Option<SpanId>,
@@ -61,7 +61,7 @@ impl Step {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Steps {
     pub source: Source,
     /// What the marks are called. Inferred steps have no name.

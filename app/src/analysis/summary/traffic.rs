@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use kernscope_formats::{Exchange, GroupId, Nanos, ProcessGroup};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::meetings::Call;
 
 /// Collectives that are alike. Times are means over their kernels on all ranks.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Traffic {
     pub kernel: GroupId,
     pub exchange: Option<Exchange>,
