@@ -21,7 +21,7 @@ const TASKS_TRIED: usize = 3;
 const LAUNCHES_PROBED: usize = 64;
 
 /// The spans that mark a run's steps.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct StepName {
     name: String,
     /// All of one kind.

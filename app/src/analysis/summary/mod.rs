@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use kernscope_formats::{Nanos, Progress, Result, TimeRange, Trace};
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::clocks::Clock;
 use self::gaps::Causes;
@@ -35,13 +35,13 @@ use super::steps::Marks;
 use super::{Holes, Owners, Run};
 
 /// Why a run's GPU time cannot be split.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Obstacle {
     NoGpuWork,
     NoStartTimes,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Summary {
     /// From the first GPU work to the last, or else the range that was asked for.
     pub range: TimeRange,
