@@ -6,8 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use kernscope_formats::{Progress, Trace, export, import};
 
-use crate::analysis::Run;
 use crate::analysis::metrics::Library;
+use crate::analysis::{Cache, Run};
+
+const CACHE_BYTES: u64 = 256 << 20;
+/// A smaller run is worked out too quickly to be worth a file.
+const LEAST_CACHED_SPANS: u64 = 50_000;
 
 /// Opens the parts of one run. A recording that is still growing or was interrupted is read from its journal.
 pub fn trace(inputs: &[PathBuf], progress: &Progress) -> Result<Trace> {
@@ -20,11 +24,20 @@ pub fn trace(inputs: &[PathBuf], progress: &Progress) -> Result<Trace> {
     Ok(import::load(inputs, &options(progress))?)
 }
 
+fn cache_folder() -> Option<PathBuf> {
+    let folder = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    Some(folder.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("kernscope"))
+}
+
+/// The user's cache of results.
+pub fn cache() -> Option<Cache> {
+    Cache::new(cache_folder()?.join("results"), CACHE_BYTES).ok()
+}
+
 fn options(progress: &Progress) -> import::Options {
-    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     let mut options = import::Options::default();
     options.progress = progress.clone();
-    options.cache = cache.or_else(|| Some(env::home_dir()?.join(".cache"))).map(|cache| cache.join("kernscope"));
+    options.cache = cache_folder();
     options
 }
 
@@ -48,5 +61,11 @@ pub fn title(inputs: &[PathBuf]) -> String {
 }
 
 pub fn run(inputs: &[PathBuf], library: &Library, progress: &Progress) -> Result<Run> {
-    Ok(Run::new(title(inputs), trace(inputs, progress)?, library)?)
+    let run = Run::new(title(inputs), trace(inputs, progress)?, library)?;
+    // A growing recording is never the same twice.
+    let is_worth_caching = run.trace.span_count() >= LEAST_CACHED_SPANS && !run.trace.facts().is_growing;
+    Ok(match &library.cache {
+        Some(cache) if is_worth_caching => run.with_cache(cache),
+        _ => run,
+    })
 }

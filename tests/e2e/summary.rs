@@ -69,3 +69,26 @@ fn a_collective_is_not_blamed_for_its_own_shape() {
     let report = here.json(&["report", "run.csv"]);
     assert_eq!(["ncclAllReduce", "add"].map(|name| &row(&report, name)["limit"]), ["unknown", "launch"]);
 }
+
+#[test]
+fn a_large_run_is_kept_in_the_cache_until_its_file_or_the_vocabulary_changes() {
+    let here = Scratch::new();
+    let write = |launches: usize| {
+        let rows = (0..launches).map(|launch| format!("k{},1,{},5\n", launch % 50, launch * 10));
+        here.write("run.csv", format!("name,stream,start_us,dur_us\n{}", String::from_iter(rows)));
+    };
+    let split = || {
+        let mut command = here.command(&["summary", "run.csv", "--step", "k0", "--format", "json"]);
+        crate::meaning::split_us(&output(command.env("XDG_CACHE_HOME", here.path("cache"))).json())
+    };
+    let kept = || here.path("cache/kernscope/results").read_dir().map_or(0, Iterator::count);
+    write(100);
+    assert_eq!((split(), kept()), ([500, 0, 0, 495], 0));
+    write(50_000);
+    assert_eq!(([split(), split()], kept()), ([[250_000, 0, 0, 249_995]; 2], 1));
+    write(50_001);
+    assert_eq!(split(), [250_005, 0, 0, 250_000]);
+    std::fs::create_dir(here.path("kernscope")).unwrap();
+    here.write("kernscope/vocabulary.toml", "[[entry]]\nrole = 'collective'\nkinds = ['kernel']\nis = ['k1']\n");
+    assert_eq!((split(), kept()), ([245_005, 5000, 0, 250_000], 3));
+}

@@ -63,13 +63,14 @@ impl Scratch {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// Any program, run here with no display and none of the user's settings.
+    /// Any program, run here with no display and neither the user's settings nor their cache.
     pub fn program(&self, program: &str, args: &[&str]) -> Command {
         let mut command = Command::new(program);
         command
             .args(args)
             .current_dir(self.0.path())
             .env("XDG_CONFIG_HOME", self.0.path())
+            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY");
         command

@@ -186,3 +186,84 @@ fn a_task_gets_the_work_that_it_launched_and_one_launch_its_own() {
         );
     }
 }
+
+#[test]
+fn kernels_in_no_order_are_told_from_what_the_gaps_between_them_count() {
+    for idle_rate in [0.0, 1.0] {
+        let mut builder = Builder::temporary().unwrap();
+        let mut random = Rng::with_seed(3);
+        let mut gpu = Gpu::new(&mut builder);
+        let kernels = Vec::from_iter((0..100).map(|name| (name.to_string(), random.i64(5_000..35_000), random.f64())));
+        let mut truth = BTreeMap::<&str, f64>::new();
+        let mut time = 0;
+        for _ in 0..10_000 {
+            let (name, length, rate) = &kernels[random.usize(..kernels.len())];
+            let range = TimeRange::new(time, time + length + random.i64(0..length / 30));
+            gpu.launch(&mut builder, 0, (name, Kind::Kernel), range, rate * range.duration() as f64);
+            *truth.entry(name).or_default() += (rate + idle_rate) * range.duration() as f64;
+            time = range.end + 1500;
+        }
+        gpu.sample(&mut builder, |_, count| count + idle_rate * PERIOD as f64);
+        let rows = rows(&finish(builder), By::Kernel);
+        let wrong: f64 = truth.iter().map(|(&name, count)| (rows[name].values[0].value.unwrap() - count).abs()).sum();
+        let error = wrong / truth.values().sum::<f64>();
+        assert!(error < 0.002, "{error} where idle time counts {idle_rate}");
+    }
+}
+
+#[test]
+fn each_of_many_counters_is_split_as_it_is_alone_and_ranges_add_up() {
+    let run_of = |counters: std::ops::Range<u64>| {
+        let mut builder = Builder::temporary().unwrap();
+        let (device, queues) = add_gpu::<2>(&mut builder);
+        let mut random = Rng::with_seed(1);
+        for launch in 0..300 {
+            let label = builder.named(&random.u8(..5).to_string(), Kind::Kernel);
+            let range = TimeRange::new(0, random.i64(1..140_000)).shifted(launch * 70_000);
+            builder.span(queues[launch as usize % 2], label, range, &Args::NONE);
+        }
+        for seed in counters {
+            let mut random = Rng::with_seed(seed);
+            let counter = builder.counter(Counter::new(format!("c{seed}"), Meaning::Count));
+            builder.counter_mut(counter).device = Some(device);
+            for sample in 0..200 {
+                builder.sample(counter, TimeRange::new(0, PERIOD).shifted(sample * PERIOD), random.u64(..1000));
+            }
+        }
+        finish(builder)
+    };
+    let together = run_of(0..6);
+    let whole = rows(&together, By::Kernel);
+    for counter in 0..6 {
+        for (name, alone) in rows(&run_of(counter..counter + 1), By::Kernel) {
+            assert_eq!(alone.values[0], whole[&name].values[counter as usize]);
+        }
+    }
+    let halves = [TimeRange::new(0, 7_654_321), TimeRange::new(7_654_321, MAX_TIME)];
+    for row in whole.values() {
+        let count = |range| Row::of_group(&together, row.group, range, &Progress::default()).unwrap().values[5].value;
+        let sum: f64 = halves.into_iter().map(|half| count(half).unwrap()).sum();
+        assert!((sum / row.values[5].value.unwrap() - 1.0).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn only_a_gpu_whose_launches_are_asked_about_is_fitted() {
+    let mut builder = Builder::temporary().unwrap();
+    for (name, start) in [("early", 0), ("late", 10 * PERIOD)] {
+        let mut gpu = Gpu::new(&mut builder);
+        gpu.launch(&mut builder, 0, (name, Kind::Kernel), TimeRange::new(start, start + PERIOD / 2), 1.0);
+        let unsampled = builder.named("unsampled", Kind::Copy);
+        builder.span(gpu.queues[0], unsampled, TimeRange::new(20 * PERIOD, 21 * PERIOD), &Args::NONE);
+        gpu.sample(&mut builder, |_, count| count);
+    }
+    let run = finish(builder);
+    let fitted_after = |by, range| {
+        Report::new(&run, by, range, &Progress::default()).unwrap();
+        run.attribution().fitted()
+    };
+    assert_eq!([By::Copy, By::Task, By::Marker].map(|by| fitted_after(by, TimeRange::ALL)), [0; 3]);
+    assert_eq!(fitted_after(By::Kernel, TimeRange::new(2 * PERIOD, 9 * PERIOD)), 0);
+    assert_eq!(fitted_after(By::Kernel, TimeRange::new(0, 9 * PERIOD)), 1);
+    assert_eq!(fitted_after(By::Kernel, TimeRange::ALL), 2);
+}

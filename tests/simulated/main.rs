@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod attribution;
+mod cache;
 mod comparison;
 mod explain;
 mod holes;

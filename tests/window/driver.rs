@@ -14,6 +14,13 @@ use kernscope_formats::TimeRange;
 pub const KERNSCOPE: &str = env!("CARGO_BIN_EXE_kernscope");
 const PATIENCE: Duration = Duration::from_secs(120);
 
+/// The command line, kept from the user's cache.
+pub fn kernscope() -> std::process::Command {
+    let mut command = std::process::Command::new(KERNSCOPE);
+    command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+    command
+}
+
 pub fn recording(name: &str) -> PathBuf {
     format!("{}/assets/recordings/{name}.kscope", env!("CARGO_MANIFEST_DIR")).into()
 }

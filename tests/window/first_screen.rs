@@ -1,7 +1,5 @@
 //! What a run with no annotations answers within three actions of opening, and how its timeline is laid out.
 
-use std::process::Command;
-
 use eframe::egui::{Key, Modifiers, pos2, vec2};
 use egui_kittest::kittest::Queryable;
 use itertools::Itertools;
@@ -10,7 +8,7 @@ use kernscope::ui::Store;
 use kernscope::view::names::Naming;
 use kernscope_formats::{Kind, TimeRange};
 
-use crate::driver::{KERNSCOPE, Window, corpus, fixture, recording};
+use crate::driver::{Window, corpus, fixture, kernscope, recording};
 use crate::training::{self, STEP};
 
 const CARELESS: &str = "stacks/careless_loop.kscope.gz";
@@ -26,7 +24,7 @@ fn the_steady_step_and_its_split_need_no_action() {
 
 #[test]
 fn the_first_thing_to_fix_is_the_commands_and_leads_to_its_example() {
-    let explained = Command::new(KERNSCOPE).args(["explain", "--format=json"]).arg(fixture(CARELESS)).output().unwrap();
+    let explained = kernscope().args(["explain", "--format=json"]).arg(fixture(CARELESS)).output().unwrap();
     let explained: serde_json::Value = serde_json::from_slice(&explained.stdout).unwrap();
     let first = &explained["findings"][0];
     let text = |field: &str| first[field].as_str().unwrap();

@@ -1,13 +1,11 @@
 //! Ten jobs of a performance engineer's week. Expected figures are the files' own, or those that other tools give.
 
-use std::process::Command;
-
 use eframe::egui::{Key, Modifiers, OutputCommand};
 use egui_kittest::kittest::Queryable;
 use kernscope::view::names::Naming;
 use kernscope_formats::{Kind, TimeRange, Trace, import};
 
-use crate::driver::{KERNSCOPE, Window, corpus, fixture, recording};
+use crate::driver::{Window, corpus, fixture, kernscope, recording};
 use crate::ranks;
 
 #[test]
@@ -208,7 +206,7 @@ fn guard_ci() {
     let runs = [recording("known_work"), recording("known_work_slow")];
     let mut window = Window::open(&runs);
     for (budget, status) in [("5%", 3), ("50%", 0), ("memory.read_bytes=5%", 3)] {
-        let gate = Command::new(KERNSCOPE).arg("compare").args(&runs).args(["--fail-above", budget]).output().unwrap();
+        let gate = kernscope().arg("compare").args(&runs).args(["--fail-above", budget]).output().unwrap();
         let said = String::from_utf8(gate.stdout).unwrap();
         let verdict = said.lines().find(|line| line.contains("the limit of")).unwrap().trim_start_matches("- ");
         assert_eq!(gate.status.code(), Some(status));

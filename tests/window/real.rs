@@ -35,6 +35,7 @@ fn record_open_shows_clpeak_and_answers_keys() {
             .env("DISPLAY", format!(":{}", number.trim()))
             .env_remove("WAYLAND_DISPLAY");
         command.env("XDG_CONFIG_HOME", folder.path()).env("XDG_RUNTIME_DIR", folder.path());
+        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     };
     let xdotool = |args: &[&str]| String::from_utf8(command("xdotool", args).output().unwrap().stdout).unwrap();

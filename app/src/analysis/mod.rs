@@ -4,6 +4,7 @@
 //! Nothing here words a result, or knows of tables or pixels: `view` does. Only errors and stages of progress have text.
 
 pub mod attribution;
+mod cache;
 pub mod call_tree;
 mod channels;
 pub mod code_part;
@@ -41,6 +42,7 @@ pub mod verification;
 mod vocabulary;
 pub mod work_tree;
 
+pub use cache::Cache;
 pub use channels::Channel;
 pub use estimate::{Basis, Estimate, Withheld};
 pub use gpus::holds_gpu_work;

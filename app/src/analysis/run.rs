@@ -1,5 +1,6 @@
 //! A trace, with everything that is worked out once for it.
 
+use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
@@ -7,6 +8,7 @@ use kernscope_formats::names::match_key;
 use kernscope_formats::{CounterId, Group, GroupId, Kind, Progress, Result, TimeRange, Trace};
 
 use super::attribution::Attribution;
+use super::cache::{Cache, RunCache};
 use super::channels::Channel;
 use super::kept::Kept;
 use super::measured::Measured;
@@ -25,7 +27,8 @@ pub struct Run {
     pub quantities: Arc<Quantities>,
     /// What the user says marks a step.
     step_name: Option<StepName>,
-    attribution: Arc<Kept<Attribution>>,
+    cache: RunCache,
+    attribution: Arc<Attribution>,
     summary: Arc<Kept<Arc<Summary>>>,
     origins: Arc<Kept<Arc<Origins>>>,
     /// By counter.
@@ -43,9 +46,10 @@ impl Run {
             title,
             quantities: Arc::new(Quantities::new(&trace, library)?),
             measured: trace.counter_ids().map(|_| OnceLock::new()).collect(),
+            attribution: Attribution::new(&trace).into(),
             trace: trace.into(),
             step_name: None,
-            attribution: Arc::default(),
+            cache: RunCache::default(),
             summary: Arc::default(),
             origins: Arc::default(),
             vocabulary: library.vocabulary.clone(),
@@ -54,6 +58,18 @@ impl Run {
             short_names: Arc::default(),
             hues: Arc::default(),
         })
+    }
+
+    /// The same run, whose costly results are looked for in `cache` and left there.
+    pub fn with_cache(self, cache: &Cache) -> Self {
+        Self { cache: RunCache::new(cache, &self.trace, &self.vocabulary), ..self }
+    }
+
+    /// For results about `range`. Only the whole run and its steady state come up again when the run is next opened.
+    pub(super) fn cache(&self, range: TimeRange) -> RunCache {
+        let steady = self.summary.peek().and_then(|summary| summary.steady());
+        let recurs = range.covers(self.trace.range()) || steady.is_some_and(|steady| steady.range == range);
+        if recurs { self.cache.clone() } else { RunCache::default() }
     }
 
     /// The same run with other steps. With no name, they are found.
@@ -69,7 +85,7 @@ impl Run {
     pub fn with_library(&self, library: &Library) -> Result<Self, MetricError> {
         let quantities = Arc::new(Quantities::new(&self.trace, library)?);
         let has_same_fit = quantities.paces == self.quantities.paces;
-        let attribution = if has_same_fit { self.attribution.clone() } else { Arc::default() };
+        let attribution = if has_same_fit { self.attribution.clone() } else { Attribution::new(&self.trace).into() };
         Ok(Self { quantities, attribution, ..self.clone() })
     }
 
@@ -78,19 +94,8 @@ impl Run {
     }
 
     /// The counters' fit to the kernels, over the whole run.
-    pub fn attribution(&self, progress: &Progress) -> Result<&Attribution> {
-        self.attribution.get(progress, self.fit())
-    }
-
-    /// Has that fit worked out meanwhile.
-    pub fn start_attribution(&self) {
-        self.attribution.start(self.fit());
-    }
-
-    fn fit(&self) -> impl FnOnce(&Progress) -> Result<Attribution> + Send + use<> {
-        let trace = self.trace.clone();
-        let quantities = self.quantities.clone();
-        move |progress| Attribution::fit(&trace, &quantities.paces, progress)
+    pub fn attribution(&self) -> &Attribution {
+        &self.attribution
     }
 
     /// The values of a counter that was measured for single launches.
@@ -111,7 +116,21 @@ impl Run {
     fn summarise(&self) -> impl FnOnce(&Progress) -> Result<Arc<Summary>> + Send + use<> {
         // The job must not hold what is kept, or closing the run could never cancel it.
         let run = Self { attribution: Arc::default(), summary: Arc::default(), ..self.clone() };
-        move |progress| Summary::with_own_steps(&run, TimeRange::ALL, progress).map(Arc::new)
+        move |progress| {
+            let work = || Summary::with_own_steps(&run, TimeRange::ALL, progress);
+            run.cached_summary(("summary", &run.step_name), TimeRange::ALL, progress, work).map(Arc::new)
+        }
+    }
+
+    /// A summary refers to origins, so those are worked out even where it is not.
+    pub(super) fn cached_summary(
+        &self,
+        inputs: impl Hash,
+        range: TimeRange,
+        progress: &Progress,
+        work: impl FnOnce() -> Result<Summary>,
+    ) -> Result<Summary> {
+        self.cache(range).get((inputs, range, self.origins(progress)?.paths()), work)
     }
 
     /// The code that each span came from.

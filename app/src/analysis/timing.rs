@@ -1,12 +1,14 @@
 //! How long spans took.
 
-use kernscope_formats::{GpuTotals, Group, Nanos, Span, TimeRange, Trace, median};
+use kernscope_formats::{GpuTotals, Group, Nanos, Result, Span, TimeRange, Trace, median};
+
+use super::Run;
 
 /// Fewer durations than this are kept for their median, since a name's spans lie far apart and are slow to read twice.
 const MOST_HELD: usize = 1 << 19;
 
 /// Unfinished spans add only to the counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Timing {
     pub count: u64,
     pub unfinished: u64,
@@ -85,13 +87,15 @@ impl Timing {
 }
 
 /// How much the GPUs worked within `range`.
-pub(super) fn gpu_totals(trace: &Trace, range: TimeRange) -> GpuTotals {
+pub(super) fn gpu_totals(run: &Run, range: TimeRange) -> Result<GpuTotals> {
+    let trace = &*run.trace;
     if range.covers(trace.range()) {
-        return trace.gpu_totals();
+        return Ok(trace.gpu_totals());
     }
     let groups = trace.groups().filter(|group| group.kind.is_gpu_work());
     let series = groups.map(|group| {
         group.spans.overlapping(range).filter_map(finished).map(move |span| (group.kind, span.clip(range)))
     });
-    GpuTotals::of(itertools::kmerge_by(series, |(_, a): &(_, TimeRange), (_, b): &(_, TimeRange)| a.start < b.start))
+    let is_earlier = |(_, a): &(_, TimeRange), (_, b): &(_, TimeRange)| a.start < b.start;
+    run.cache(range).get(("GPU totals", range), || Ok(GpuTotals::of(itertools::kmerge_by(series, is_earlier))))
 }

@@ -54,6 +54,7 @@ impl Metrics {
         self.metric_files.iter().try_for_each(|path| library.add_file(path))?;
         self.typed.iter().cloned().for_each(|definition| library.add(definition));
         library.gpu.clone_from(&self.gpu);
+        library.cache = load::cache();
         Ok(library)
     }
 

@@ -83,6 +83,10 @@ impl Container {
             && checksum(&self.map[self.header.table_offset as usize..]) == self.header.table_checksum
     }
 
+    pub fn checksum(&self) -> u64 {
+        self.header.checksum
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

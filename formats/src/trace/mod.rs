@@ -215,6 +215,11 @@ impl Trace {
         self.file.verify()
     }
 
+    /// The checksum that the file states for all of its content. Only [`Trace::verify`] shows that it holds.
+    pub fn checksum(&self) -> u64 {
+        self.file.checksum()
+    }
+
     /// Whether the file has been neither shortened nor written over since it was opened. It reads two pages.
     ///
     /// Reading a file that has shrunk ends a process with SIGBUS. From the first call on, this trace reads zeros

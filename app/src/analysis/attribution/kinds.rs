@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use itertools::Itertools;
 use kernscope_formats::{LabelId, Nanos, SpanId};
+use serde::{Deserialize, Serialize};
 
 use super::THIRDS;
 use super::window::{Launch, Window};
@@ -36,19 +37,22 @@ struct Bucket {
     example: SpanId,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Cluster {
     shortest: Nanos,
     kind: u32,
 }
 
 /// A cluster's launches after one predecessor.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 struct Context {
     cluster: u32,
-    previous: Option<LabelId>,
+    /// The index of its label.
+    previous: Option<u32>,
 }
 
 /// Kind 0, of family 0, is for launches that the fit never saw.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Kinds {
     /// By label, the shortest first.
     clusters: Vec<Vec<Cluster>>,
@@ -129,7 +133,7 @@ impl Kinds {
         let clusters = self.clusters.get(launch.label.index()).map_or(&[][..], Vec::as_slice);
         let longer = clusters.partition_point(|cluster| cluster.shortest <= launch.range.duration());
         let cluster = clusters.get(longer.saturating_sub(1)).map_or(0, |cluster| cluster.kind);
-        Context { cluster, previous: launch.previous }
+        Context { cluster, previous: launch.previous.map(|label| label.index() as u32) }
     }
 
     #[inline]
@@ -138,13 +142,8 @@ impl Kinds {
         self.contexts.get(&context).copied().unwrap_or(context.cluster) as usize
     }
 
-    /// A rate for each third of each kind, and then the idle rate.
-    pub fn columns(&self) -> usize {
-        self.families.len() * THIRDS + 1
-    }
-
-    /// The idle column is a family of its own, the last.
-    pub fn family_of_column(&self, column: usize) -> usize {
-        self.families.get(column / THIRDS).copied().unwrap_or(self.examples.len())
+    /// Idle time is fitted as one more kind, in a family of its own. It has only a first third.
+    pub fn idle(&self) -> usize {
+        self.families.len()
     }
 }

@@ -5,29 +5,42 @@
 
 mod descent;
 mod design;
+mod equations;
+mod fit;
 mod kinds;
 mod margin;
 mod solve;
+mod sparse;
 mod split;
 pub(super) mod tally;
 mod window;
 
 use foldhash::HashMap;
 use kernscope_formats::*;
-use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use self::design::Design;
-use self::kinds::Kinds;
-use self::solve::Solution;
-use self::tally::Credit;
+use self::fit::{Fit, Set};
+use self::tally::{Credit, RowTally};
 use self::window::Sampling;
-use super::Basis;
+use super::kept::Kept;
+use super::{Basis, Run};
 
 /// Launches ramp up and tail off, so each third of one has a rate of its own.
 const THIRDS: usize = 3;
 
+/// Unlike `f64::max`, one instruction for several lanes, since it need not pass over NaN.
+#[inline(always)]
+fn greater(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+#[inline(always)]
+fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
 /// How a count is timed against the work.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Pace {
     #[default]
     WithWork,
@@ -48,106 +61,70 @@ pub struct Share {
     pub basis: Basis,
 }
 
-/// The fit of counters that one device sampled together.
-struct Fit {
-    device: DeviceId,
-    counters: Vec<CounterId>,
-    /// One for each of `counters`.
-    paces: Vec<Pace>,
-    kinds: Kinds,
-    solutions: Vec<Solution>,
-    /// By column, then by counter, so that a split reads them in order.
-    rates: Vec<f64>,
-    /// The labels that the samples cannot tell from another.
-    twins: HashMap<LabelId, Twins>,
-}
+/// For each kernel that the samples cannot tell from another, that other.
+pub(super) type Twins = HashMap<GroupId, GroupId>;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Twins {
-    own: GroupId,
-    other: GroupId,
-}
-
-/// Counters that one device sampled at the same times.
-struct Set {
-    device: DeviceId,
-    counters: Vec<CounterId>,
-}
-
-pub struct Attribution(Vec<Fit>);
+/// A run's fits. Each is worked out when a launch under its samples is first asked about.
+#[derive(Default)]
+pub struct Attribution(Vec<(Set, Kept<Fit>)>);
 
 impl Attribution {
-    /// `paces` has one for each counter.
-    pub fn fit(trace: &Trace, paces: &[Pace], progress: &Progress) -> Result<Self> {
-        let mut sets: Vec<Set> = Vec::new();
-        for (id, counter) in trace.counter_ids().zip(trace.counters()) {
-            let samples = trace.samples(id);
-            let is_fitted = counter.meaning == Meaning::Count && !samples.is_empty();
-            let Some(device) = counter.device.filter(|_| is_fitted) else { continue };
-            let is_own = |set: &&mut Set| set.device == device && trace.samples(set.counters[0]).shares_times(&samples);
-            match sets.iter_mut().find(is_own) {
-                Some(set) => set.counters.push(id),
-                None => sets.push(Set { device, counters: vec![id] }),
-            }
-        }
-        progress.begin("Fitting counters to kernels", sets.iter().map(|set| set.counters.len() as u64).sum());
-        sets.into_iter().map(|set| Fit::new(trace, set, paces, progress)).collect::<Result<_>>().map(Self)
+    pub(super) fn new(trace: &Trace) -> Self {
+        Self(Set::all(trace).into_iter().map(|set| (set, Kept::default())).collect())
     }
 
     pub fn covers(&self, counter: CounterId) -> bool {
-        self.0.iter().any(|fit| fit.counters.contains(&counter))
+        self.0.iter().any(|(set, _)| set.counters.contains(&counter))
     }
 
-    /// For each kernel that cannot be told from another, that other.
-    pub fn twins(&self) -> HashMap<GroupId, GroupId> {
-        let mut all: Vec<&Twins> = self.0.iter().flat_map(|fit| fit.twins.values()).collect();
-        all.sort_unstable();
-        all.into_iter().filter(|twins| twins.own != twins.other).map(|twins| (twins.own, twins.other)).collect()
+    /// How many sets of counters have been fitted so far.
+    pub fn fitted(&self) -> usize {
+        self.0.iter().filter(|(_, fit)| fit.peek().is_some()).count()
     }
 
-    /// Splits the samples in `range`. `credit` lists the rows of a launch, and `add` gets each row's shares.
+    /// Has the first fit worked out meanwhile. Each takes all cores and much memory, so the others wait their turn.
+    pub fn start(&self, run: &Run) {
+        if let Some((set, fit)) = self.0.first() {
+            fit.start(fitting(run, set));
+        }
+    }
+
+    /// Splits the samples in `range` among the rows of `tallies`. `credit` lists the rows of a launch.
     pub(super) fn share<'a>(
         &self,
-        trace: &'a Trace,
+        run: &'a Run,
         range: TimeRange,
         credit: impl Fn(Span<'a>, &mut Vec<Credit>) + Sync,
+        tallies: &mut [RowTally],
         progress: &Progress,
-        mut add: impl FnMut(usize, CounterId, &Share),
-    ) -> Result<()> {
-        self.0.iter().try_for_each(|fit| split::run(fit, trace, range, &credit, progress, &mut add))
+    ) -> Result<Twins> {
+        let mut twins = Vec::new();
+        for (set, fit) in &self.0 {
+            let sampling = Sampling::new(&run.trace, set.device, set.counters[0]);
+            let mut credits = Vec::new();
+            let has_row = |launch| {
+                credit(launch, &mut credits);
+                !credits.is_empty()
+            };
+            if !sampling.sampled_launches(range).any(has_row) {
+                continue;
+            }
+            let fit = fit.get(progress, fitting(run, set))?;
+            split::run(fit, &run.trace, &sampling, range, &credit, progress, |row, counter, share| {
+                tallies[row].channels[run.quantities.channel_of(counter)].add_share(share);
+            })?;
+            twins.extend(fit.twins.values().filter(|twin| twin.own != twin.other));
+        }
+        twins.sort_unstable();
+        Ok(twins.into_iter().map(|twin: &fit::Twin| (twin.own, twin.other)).collect())
     }
 }
 
-impl Fit {
-    fn new(trace: &Trace, Set { device, counters }: Set, paces: &[Pace], progress: &Progress) -> Result<Self> {
-        let sampling = Sampling::new(trace, device, counters[0]);
-        let windows: Vec<_> =
-            sampling.fitting_windows().into_par_iter().map(|samples| sampling.window(samples)).collect();
-        let kinds = Kinds::new(&windows);
-        let design = Design::new(&windows, &kinds);
-        drop(windows);
-        let solve = |id: &CounterId| {
-            progress.advance(1)?;
-            Ok(if paces[id.index()] == Pace::Clock {
-                Solution::of_clock(&design)
-            } else {
-                solve::solve(&design, &trace.samples(*id))
-            })
-        };
-        let solutions: Vec<Solution> = counters.par_iter().with_max_len(1).map(solve).collect::<Result<_>>()?;
-        let rates = (0..kinds.columns())
-            .flat_map(|column| solutions.iter().map(move |solution| solution.rates[column]))
-            .collect();
-        let example = |family: usize| trace.span(kinds.examples[family]);
-        let mut twins = HashMap::default();
-        for set in &design.twins {
-            for &family in set {
-                let other = if family == set[0] { set[1] } else { set[0] };
-                let pair = Twins { own: example(family).group(), other: example(other).group() };
-                twins.insert(example(family).label(), pair);
-            }
-        }
-        let paces = counters.iter().map(|id| paces[id.index()]).collect();
-        Ok(Self { device, counters, paces, kinds, solutions, rates, twins })
-    }
+/// The job holds no `Run`, or closing that could never cancel it.
+fn fitting(run: &Run, set: &Set) -> impl FnOnce(&Progress) -> Result<Fit> + Send + use<> {
+    let trace = run.trace.clone();
+    let cache = run.cache(TimeRange::ALL);
+    let set = set.clone();
+    let paces = Vec::from_iter(set.counters.iter().map(|id| run.quantities.paces[id.index()]));
+    move |progress| cache.get(("fit", &set, &paces), || Fit::new(&trace, &set, &paces, progress))
 }

@@ -3,14 +3,15 @@
 //! The real samples are solved beside replicates, whose noise is drawn again and which start from random rates.
 //! Their spread shows both the noise and whatever the samples leave open.
 
-use std::f64::consts::SQRT_2;
-
 use itertools::Itertools;
 use kernscope_formats::SampleSeries;
+use serde::{Deserialize, Serialize};
 
 use super::THIRDS;
 use super::descent::Descent;
-use super::design::{Block, Design};
+use super::design::Design;
+use super::equations::{Block, Equations, add_scaled};
+use super::sparse::Entry;
 
 /// Lane 0 is the real data.
 pub(super) const LANES: usize = 16;
@@ -20,12 +21,11 @@ pub(super) type Lanes = [f64; LANES];
 const LEAST_RATE: f64 = 1e-9;
 /// Small counts are noisier than their size says: this share of a mean sample is added to each.
 const NOISE_FLOOR: f64 = 0.02;
-/// A sample's variance is taken to grow with this power of its count: between counting noise and scaling noise.
-const WEIGHT_POWER: f64 = 1.5;
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Solution {
-    /// Counts per nanosecond, by column.
-    pub rates: Vec<f64>,
+    /// Counts per nanosecond, by kind.
+    pub rates: Vec<[f64; THIRDS]>,
     /// For each kind, how much more each replicate gives it, per nanosecond.
     pub deviations: Vec<Lanes>,
     /// The variance of one launch around its kind's rate, relative to the square of its count.
@@ -35,136 +35,164 @@ pub(super) struct Solution {
 impl Solution {
     /// Every launch has the same rate, and so does idle time.
     pub fn of_clock(design: &Design) -> Self {
-        let columns = design.families.len();
-        let deviations = vec![Lanes::default(); columns / THIRDS];
-        Self { rates: vec![1.0; columns], deviations, scatter: 0.0 }
+        let kinds = design.families.len();
+        Self { rates: vec![[1.0; THIRDS]; kinds], deviations: vec![Lanes::default(); kinds], scatter: 0.0 }
     }
 }
 
-#[inline]
-fn add_scaled(sum: &mut Lanes, lanes: &Lanes, scale: f64) {
-    sum.iter_mut().zip(lanes).for_each(|(sum, lane)| *sum += lane * scale);
+/// Each fitted sample's count. One with no entry is left out, as a zero.
+fn values(design: &Design, samples: &SampleSeries<'_>) -> Vec<f64> {
+    let value = |(row, &sample): (&[Entry], _)| row.first().map_or(0.0, |_| samples.value(sample).to_f64().max(0.0));
+    design.by_sample.rows().zip(&design.samples).map(value).collect()
 }
 
-/// Each fitted sample's count. One with no column is left out, as a zero.
-fn values(design: &Design, samples: &SampleSeries<'_>) -> Vec<f64> {
-    let of_block = |Block { first_sample, matrix, .. }: &Block| {
-        let value = |row| matrix.row(row).next().map_or(0.0, |_| samples.value(first_sample + row).to_f64().max(0.0));
-        Vec::from_iter((0..matrix.rows()).map(value))
-    };
-    design.blocks.iter().flat_map(of_block).collect()
+/// What `rates` expect of one sample.
+#[inline]
+fn predicted<const N: usize>(row: &[Entry], rates: &[Block<N>]) -> [f64; N] {
+    let mut sum = [0.0; N];
+    for entry in row {
+        rates[entry.index()].iter().zip(entry.nanos()).for_each(|(rate, nanos)| add_scaled(&mut sum, rate, nanos));
+    }
+    sum
+}
+
+/// A sample's variance is taken to grow with its size to the power of 1.5: between counting noise and scaling noise.
+fn weight(size: f64) -> f64 {
+    (size * size.sqrt()).recip()
+}
+
+/// Rates that take all samples alike.
+///
+/// A short gap comes with every launch, so the descent is slow to trade idle time's counts against the launches'.
+/// It starts from the best mix of two solutions: where idle time counts nothing, and where it counts as much as work.
+fn unweighted(design: &Design, values: &[f64], total: f64, mean_rate: f64) -> Vec<Block<1>> {
+    let mut starts = vec![[[mean_rate; 2]; THIRDS]; design.families.len()];
+    starts[design.idle()] = [[0.0, mean_rate]; THIRDS];
+    let equations = Equations::new(design, None, values.iter().map(|&value| [value; 2]), total);
+    let both = Descent::new(design, equations, starts, total).with_idle_held();
+    let mut wanted = 0.0;
+    let mut offered = f64::MIN_POSITIVE;
+    for (row, value) in design.by_sample.rows().zip(values) {
+        let [quiet, busy] = predicted(row, &both);
+        wanted += (value - quiet) * (busy - quiet);
+        offered += (busy - quiet) * (busy - quiet);
+    }
+    let share = (wanted / offered).clamp(0.0, 1.0);
+    let mix = both.iter().map(|rates| rates.map(|[quiet, busy]| [quiet + share * (busy - quiet)])).collect();
+    let equations = Equations::new(design, None, values.iter().map(|&value| [value]), total);
+    Descent::new(design, equations, mix, total).solution()
 }
 
 pub(super) fn solve(design: &Design, samples: &SampleSeries<'_>) -> Solution {
     let values = values(design, samples);
-    let columns = design.families.len();
+    let exposure = design.exposure.as_flattened();
     let total: f64 = values.iter().sum();
     let count = values.len() as f64;
-    let mean_rate = total / design.exposure.iter().sum::<f64>().max(1.0);
-    let mut fitted = vec![[mean_rate]; columns];
-    Descent::new(design, None, values.iter().map(|&value| [value]), total).settle(&mut fitted);
+    let mean_rate = total / exposure.iter().sum::<f64>().max(1.0);
+    let fitted = unweighted(design, &values, total, mean_rate);
 
     // Noise grows with the count. Unweighted, a large kernel's noise would decide its small neighbour's rate.
     let mean = (total / count.max(1.0)).max(f64::MIN_POSITIVE.sqrt());
-    let size = |predicted: f64| predicted / mean + NOISE_FLOOR;
-    let predictions: Vec<f64> =
-        design.rows().map(|row| row.map(|(column, nanos)| fitted[column][0] * nanos).sum()).collect();
-    let weights: Vec<f64> = predictions.iter().map(|&predicted| size(predicted).powf(-WEIGHT_POWER)).collect();
+    let predictions: Vec<f64> = design.by_sample.rows().flat_map(|row| predicted(row, &fitted)).collect();
+    let sizes: Vec<f64> = predictions.iter().map(|predicted| predicted / mean + NOISE_FLOOR).collect();
+    let weights: Vec<f64> = sizes.iter().copied().map(weight).collect();
 
     // A sample that alone decides a rate has no residual, so its noise is averaged with what is usual for its size.
-    let pairs = || values.iter().copied().zip(predictions.iter().copied());
-    let squares: f64 = pairs().map(|(value, predicted)| ((value - predicted) / mean).powi(2)).sum();
-    let sizes: f64 = predictions.iter().map(|&predicted| size(predicted).powi(2)).sum();
-    let used = design.exposure.iter().filter(|&&nanos| nanos > 0.0).count() as f64;
-    let scatter = if count > used { squares / sizes * count / (count - used) } else { 1.0 };
+    let squares = Vec::from_iter(values.iter().zip(predictions).map(|(value, own)| ((value - own) / mean).powi(2)));
+    let relative = squares.iter().sum::<f64>() / sizes.iter().map(|size| size * size).sum::<f64>();
+    let used = exposure.iter().filter(|&&nanos| nanos > 0.0).count() as f64;
+    let scatter = if count > used { relative * count / (count - used) } else { 1.0 };
     let mut random = fastrand::Rng::with_seed(1);
-    let replicates = pairs().map(|(value, predicted)| {
-        let noise = (value - predicted).hypot(scatter.sqrt() * size(predicted) * mean) / SQRT_2;
+    let replicates = itertools::izip!(&values, squares, sizes).map(|(&value, square, size)| {
+        let noise = mean * ((square + scatter * size * size) / 2.0).sqrt();
         replicate(value, noise, random.u32(..))
     });
-    let descent = Descent::new(design, Some(&weights), replicates, total);
+    let equations = Equations::new(design, Some(&weights), replicates, total);
 
-    let starts: Vec<Lanes> = (0..=design.families[columns - 1])
+    let factors: Vec<Lanes> = (0..design.family_count())
         .map(|_| std::array::from_fn(|lane| if lane == 0 { 1.0 } else { 2.0 * random.f64() }))
         .collect();
-    let mut rates: Vec<Lanes> =
-        (0..columns).map(|column| starts[design.families[column]].map(|start| start * fitted[column][0])).collect();
-    descent.settle(&mut rates);
+    let start =
+        |(fitted, &family): (&Block<1>, &usize)| fitted.map(|[rate]| factors[family].map(|factor| factor * rate));
+    let starts = fitted.iter().zip(&design.families).map(start).collect();
+    let mut rates = Descent::new(design, equations, starts, total).solution();
     fill_unseen(design, &mut rates);
     pool_twins(design, &mut rates, &mut random);
-    rates.iter_mut().flatten().for_each(|rate| *rate += LEAST_RATE * mean_rate.max(f64::MIN_POSITIVE.sqrt()));
+    let least_rate = LEAST_RATE * mean_rate.max(f64::MIN_POSITIVE.sqrt());
+    rates.iter_mut().flatten().flatten().for_each(|rate| *rate += least_rate);
 
     let deviations = deviations(design, &values, &rates);
-    Solution { deviations, rates: rates.iter().map(|rate| rate[0]).collect(), scatter }
+    Solution { deviations, rates: rates.iter().map(|rates| rates.map(|lanes| lanes[0])).collect(), scatter }
 }
 
 /// `signs` has a bit for each lane.
 fn replicate(value: f64, noise: f64, signs: u32) -> Lanes {
-    std::array::from_fn(|lane| match (lane, signs >> lane & 1) {
-        (0, _) => value,
-        (_, 0) => value + noise,
-        _ => value - noise,
-    })
+    let sides = [value + noise, value - noise];
+    std::array::from_fn(|lane| if lane == 0 { value } else { sides[(signs >> lane & 1) as usize] })
 }
 
 /// Twins share their counts by time, and in the replicates at random.
-fn pool_twins(Design { twins, families, exposure, .. }: &Design, rates: &mut [Lanes], random: &mut fastrand::Rng) {
-    if twins.is_empty() {
+fn pool_twins(design: &Design, rates: &mut [Block<LANES>], random: &mut fastrand::Rng) {
+    if design.twins.is_empty() {
         return;
     }
-    let of_families = (0..families.len()).into_group_map_by(|&column| families[column]);
-    for set in twins {
+    let of_families = (0..rates.len()).into_group_map_by(|&kind| design.families[kind]);
+    for set in &design.twins {
         let weight = |_| std::array::from_fn(|lane| if lane == 0 { 1.0 } else { random.f64().powi(2) + 1e-6 });
         let weights: Vec<Lanes> = set.iter().map(weight).collect();
-        let columns = || {
+        let kinds = || {
             let members = set.iter().zip(&weights);
-            members.flat_map(|(family, weight)| of_families[family].iter().map(move |&column| (column, weight)))
+            members.flat_map(|(family, weight)| of_families[family].iter().map(move |&kind| (kind, weight)))
         };
         let mut counts = [0.0; LANES];
         let mut times = [0.0; LANES];
-        for (column, weight) in columns() {
-            add_scaled(&mut counts, &rates[column], exposure[column]);
-            add_scaled(&mut times, weight, exposure[column]);
+        for (kind, weight) in kinds() {
+            for (rate, nanos) in rates[kind].iter().zip(design.exposure[kind]) {
+                add_scaled(&mut counts, rate, nanos);
+                add_scaled(&mut times, weight, nanos);
+            }
         }
-        for (column, weight) in columns() {
-            rates[column] = std::array::from_fn(|lane| counts[lane] * weight[lane] / times[lane]);
+        for (kind, weight) in kinds() {
+            rates[kind] = [std::array::from_fn(|lane| counts[lane] * weight[lane] / times[lane]); THIRDS];
         }
     }
 }
 
 /// A third or context that no sample covered takes its family's mean.
-fn fill_unseen(design: &Design, rates: &mut [Lanes]) {
-    let mut means = vec![([0.0; LANES], 0.0); design.families[rates.len() - 1] + 1];
-    for (column, &family) in design.families.iter().enumerate() {
+fn fill_unseen(design: &Design, rates: &mut [Block<LANES>]) {
+    let thirds = || design.exposure.as_flattened().iter().zip(design.families.iter().flat_map(|&own| [own; THIRDS]));
+    let mut means = vec![([0.0; LANES], 0.0); design.family_count()];
+    for (rate, (&exposure, family)) in rates.as_flattened().iter().zip(thirds()) {
         let (sum, nanos) = &mut means[family];
-        add_scaled(sum, &rates[column], design.exposure[column]);
-        *nanos += design.exposure[column];
+        add_scaled(sum, rate, exposure);
+        *nanos += exposure;
     }
-    for (column, &family) in design.families.iter().enumerate() {
+    for (rate, (&exposure, family)) in rates.as_flattened_mut().iter_mut().zip(thirds()) {
         let (sum, nanos) = means[family];
-        if design.exposure[column] == 0.0 && nanos > 0.0 {
-            rates[column] = sum.map(|sum| sum / nanos);
+        if exposure == 0.0 && nanos > 0.0 {
+            *rate = sum.map(|sum| sum / nanos);
         }
     }
 }
 
 /// Splits the samples with each replicate's rates. A kind that has its samples to itself comes out the same in all.
-fn deviations(design: &Design, values: &[f64], rates: &[Lanes]) -> Vec<Lanes> {
-    let mut given = vec![[0.0; LANES]; rates.len()];
-    for (value, row) in values.iter().zip(design.rows()) {
-        let mut predicted = [f64::MIN_POSITIVE; LANES];
-        row.clone().for_each(|(column, nanos)| add_scaled(&mut predicted, &rates[column], nanos));
-        let scale = predicted.map(|predicted| value / predicted);
-        row.for_each(|(column, nanos)| add_scaled(&mut given[column], &scale, nanos));
+fn deviations(design: &Design, values: &[f64], rates: &[Block<LANES>]) -> Vec<Lanes> {
+    let mut given = vec![[[0.0; LANES]; THIRDS]; rates.len()];
+    for (value, row) in values.iter().zip(design.by_sample.rows()) {
+        let scale = predicted(row, rates).map(|predicted| value / (predicted + f64::MIN_POSITIVE));
+        for entry in row {
+            let thirds = given[entry.index()].iter_mut().zip(entry.nanos());
+            thirds.for_each(|(given, nanos)| add_scaled(given, &scale, nanos));
+        }
     }
-    let of_kind = |first: usize| {
-        let columns = first..first + THIRDS;
-        let nanos: f64 = design.exposure[columns.clone()].iter().sum();
+    let of_kind = |kind: usize| {
+        let nanos: f64 = design.exposure[kind].iter().sum();
         let rate = |lane: usize| match nanos {
-            0.0 => rates[first][lane],
-            _ => columns.clone().map(|column| given[column][lane] * rates[column][lane]).sum::<f64>() / nanos,
+            0.0 => rates[kind][0][lane],
+            _ => (0..THIRDS).map(|third| given[kind][third][lane] * rates[kind][third][lane]).sum::<f64>() / nanos,
         };
-        std::array::from_fn(|lane| rate(lane) - rate(0))
+        let own = rate(0);
+        std::array::from_fn(|lane| rate(lane) - own)
     };
-    (0..rates.len() - 1).step_by(THIRDS).map(of_kind).collect()
+    (0..rates.len()).map(of_kind).collect()
 }

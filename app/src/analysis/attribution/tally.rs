@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use kernscope_formats::*;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::Share;
 use crate::analysis::timing::finished;
@@ -39,7 +40,7 @@ pub(in crate::analysis) fn in_order<I: Sync, T: Send>(
 }
 
 /// One source's part in one channel of one row.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Sum {
     /// A count, or else value x nanoseconds.
     integral: f64,
@@ -94,7 +95,7 @@ impl Sum {
 }
 
 /// One channel of one row. Where it was both sampled and measured per launch, the fuller source is reported.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(in crate::analysis) struct Tally {
     sampled: Sum,
     measured: Sum,
@@ -186,7 +187,7 @@ impl Tally {
 }
 
 /// GPU work that a row launched.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Launched {
     pub kernels: u64,
     /// Of those, the ones that another thread launched.
@@ -196,7 +197,7 @@ pub struct Launched {
     pub gpu_time: Nanos,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(in crate::analysis) struct RowTally {
     pub channels: Vec<Tally>,
     pub launched: Launched,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use kernscope_formats::*;
 
-use super::THIRDS;
+use super::{THIRDS, greater, lesser};
 use crate::analysis::Holes;
 use crate::analysis::timing::finished;
 
@@ -62,7 +62,10 @@ impl Launch<'_> {
         let length = self.range.duration() as f64 / THIRDS as f64;
         let from = (part.start - self.range.start) as f64;
         let to = (part.end - self.range.start) as f64;
-        std::array::from_fn(|third| (to.min(length * (third + 1) as f64) - from.max(length * third as f64)).max(0.0))
+        let early = lesser(to, length) - from;
+        let middle = lesser(to, 2.0 * length) - greater(from, length);
+        let late = to - greater(from, 2.0 * length);
+        [greater(early, 0.0), greater(middle, 0.0), greater(late, 0.0)]
     }
 }
 
@@ -81,6 +84,15 @@ impl<'a> Sampling<'a> {
 
     fn launches_in(&self, samples: &Range<usize>) -> usize {
         self.lanes.iter().map(|lane| lane.candidates(self.extent(samples)).len()).sum()
+    }
+
+    /// Those from the first sample in `range` to the last.
+    pub fn sampled_launches(&self, range: TimeRange) -> impl Iterator<Item = Span<'a>> {
+        let samples = self.times.candidates(range);
+        let sampled = (!samples.is_empty()).then(|| self.extent(&samples).clip(range));
+        let spans =
+            sampled.into_iter().flat_map(|sampled| self.lanes.iter().flat_map(move |lane| lane.overlapping(sampled)));
+        spans.filter(|span| span.kind().is_gpu_work())
     }
 
     /// Windows lie on a fixed grid, so that a range does not change how sums are rounded.
@@ -140,6 +152,7 @@ impl<'a> Sampling<'a> {
         let mut launches = Vec::new();
         for lane in &self.lanes {
             let indexes = lane.candidates(extent);
+            launches.reserve(indexes.len());
             let mut previous = indexes.start.checked_sub(1).map(|index| lane.get(index).label());
             for span in indexes.map(|index| lane.get(index)) {
                 let previous = previous.replace(span.label());

@@ -15,7 +15,7 @@ use super::MetricError;
 use super::foreign::Foreign;
 use super::pack::{Model, Pack};
 use super::parse::Term;
-use crate::analysis::Vocabulary;
+use crate::analysis::{Cache, Vocabulary};
 
 /// A run that shows no vendor gets the first.
 const PACKS: [(Vendor, &str); 4] = [
@@ -111,6 +111,8 @@ pub struct Library {
     /// The device's name, where the trace does not give it.
     pub gpu: Option<String>,
     pub vocabulary: Vocabulary,
+    /// Where the results of large runs are kept between processes.
+    pub cache: Option<Cache>,
 }
 
 /// Where the user's own metrics are kept.

@@ -25,6 +25,8 @@ mod paths;
 mod tables;
 mod vocabulary;
 
+use std::hash::Hash;
+
 use foldhash::{HashMap, HashSet};
 use kernscope_formats::{
     FrameKind, HostSample, Progress, Result, Role, Span, SpanId, StackId, TimeRange, Trace, TrackId,
@@ -97,6 +99,12 @@ impl Origins {
     /// How many there are. Every [`OriginId::index`] is less.
     pub fn len(&self) -> usize {
         self.paths.nodes.len()
+    }
+
+    /// All that gives the ids of origins and frames their meaning.
+    pub(super) fn paths(&self) -> impl Hash {
+        let steps = self.paths.nodes.iter().map(|node| (node.parent, node.step));
+        (Vec::from_iter(steps), &self.paths.frames)
     }
 
     pub fn get(&self, id: OriginId) -> Origin<'_> {

@@ -180,6 +180,18 @@ fn timing(
     }
 }
 
+/// All the times of each row, which has only its count and total so far.
+fn timings(trace: &Trace, rows: &[&mut Row], range: TimeRange, progress: &Progress) -> Result<Vec<Timing>> {
+    let spans = rows.iter().map(|row| row.timing.count).sum();
+    let rows_per_thread = if spans > MANY_SPANS { rows.len().div_ceil(MEDIANS_AT_ONCE) } else { 1 };
+    progress.begin("Finding medians", spans);
+    let of_row = |row: &&mut Row| {
+        let timing = timing(trace, &trace.group(row.group), range, Timing::of_group);
+        progress.advance(timing.count).map(|()| timing)
+    };
+    rows.par_chunks(rows_per_thread).flat_map_iter(|rows| rows.iter().map(of_row)).collect()
+}
+
 impl Report {
     /// Only each row's count and total, from the file's index. Over the whole run it has the other times too.
     /// The index knows nothing of code.
@@ -197,17 +209,13 @@ impl Report {
         if let By::Code(facet) = by {
             return Ok(Self::of_code(facet, range, Breakdown::new(run, facet, range, progress)?.rows(Extent::Total)));
         }
-        let trace = &*run.trace;
         let mut report = Self::of_totals(run, by, range);
-        let spans = report.rows.iter().map(|row| row.timing.count).sum();
-        let rows_per_thread = if spans > MANY_SPANS { report.rows.len().div_ceil(MEDIANS_AT_ONCE) } else { 1 };
-        progress.begin("Finding medians", spans);
-        report.rows.par_chunks_mut(rows_per_thread).try_for_each(|rows| {
-            rows.iter_mut().filter(|row| row.timing.mean.is_none()).try_for_each(|row| {
-                row.timing = timing(trace, &trace.group(row.group), range, Timing::of_group);
-                progress.advance(row.timing.count)
-            })
-        })?;
+        let mut rows: Vec<&mut Row> = report.rows.iter_mut().filter(|row| row.timing.mean.is_none()).collect();
+        if !rows.is_empty() {
+            let timings =
+                run.cache(range).get(("timings", by, range), || timings(&run.trace, &rows, range, progress))?;
+            rows.iter_mut().zip(timings).for_each(|(row, timing)| row.timing = timing);
+        }
         Ok(report)
     }
 
@@ -232,13 +240,13 @@ impl Report {
         if by == By::Kernel {
             stalls::add_to_rows(run, range, &mut report.rows);
         }
-        Ok(Self { gpu: Some(gpu_totals(&run.trace, range)), ..report })
+        Ok(Self { gpu: Some(gpu_totals(run, range)?), ..report })
     }
 
     /// The times, every counter and every metric.
     pub fn new(run: &Run, by: By, range: TimeRange, progress: &Progress) -> Result<Self> {
         let report = Self::with_values(run, by, range, usize::MAX, progress)?;
-        Ok(Self { gpu: Some(gpu_totals(&run.trace, range)), ..report })
+        Ok(Self { gpu: Some(gpu_totals(run, range)?), ..report })
     }
 
     /// The same in bounded memory: where there are very many rows and counters, only the first rows get values.

@@ -3,12 +3,13 @@
 use foldhash::HashMap;
 use kernscope_formats::*;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::kernels::KernelShapes;
 use super::markers::marker_intervals;
 use super::{By, Caveat, Row};
-use crate::analysis::attribution::Attribution;
 use crate::analysis::attribution::tally::{Credit, Pass, Reader, RowTally};
+use crate::analysis::attribution::{Attribution, Twins};
 use crate::analysis::{Channel, Estimate, Owners, Run, stalls};
 
 /// What a row stands for.
@@ -25,6 +26,14 @@ pub(super) struct Counting<'a> {
     /// For one span, its own time.
     pub range: TimeRange,
     pub progress: &'a Progress,
+}
+
+/// All that a report reads of the samples. No metric has a part in it, so it holds for any.
+#[derive(Serialize, Deserialize)]
+struct Tallies {
+    /// Those of the rows, and then those of their launch shapes.
+    tallies: Vec<RowTally>,
+    twins: Twins,
 }
 
 /// Finds the row that a span counts toward.
@@ -51,6 +60,10 @@ impl Places<'_> {
 
 impl<'a> Counting<'a> {
     pub fn fill(&self, rows: &mut [Row]) -> Result<()> {
+        // Rows of code come with their values.
+        if rows.is_empty() || matches!(self.by, By::Code(_)) {
+            return Ok(());
+        }
         let trace = &*self.run.trace;
         let follows_launches = self.follows_launches();
         let shapes = match self.by {
@@ -58,24 +71,14 @@ impl<'a> Counting<'a> {
             _ => KernelShapes::default(),
         };
 
-        let places = Places { of_shapes: shapes.places.clone(), ..self.places(rows) };
-        let mut tallies = vec![RowTally::new(self.run); rows.len() + shapes.tallies];
-        let mut twins = HashMap::default();
-        match self.by {
-            // Those rows come with their values.
-            By::Code(_) => return Ok(()),
-            By::Marker => self.between_markers(rows, &mut tallies),
-            By::Kernel | By::Copy => {
-                self.of_gpu_work(rows, &places, &mut tallies)?;
-                twins = self.run.attribution(self.progress)?.twins();
+        let Tallies { tallies, twins } = match self.subject {
+            Subject::Groups => {
+                let groups = Vec::from_iter(rows.iter().map(|row| row.group));
+                let inputs = ("tallies", self.by, self.range, groups, &self.run.quantities.paces);
+                self.run.cache(self.range).get(inputs, || self.tally(rows, &shapes))?
             }
-            By::Task | By::Call if follows_launches => {
-                self.while_open(rows, &places, |id| !self.is_on_device(id), &mut tallies)?;
-                self.of_launched_work(&places, Some(self.run.attribution(self.progress)?), &mut tallies)?;
-            }
-            By::Task | By::Call => self.while_open(rows, &places, |_| true, &mut tallies)?,
-        }
-
+            Subject::One(_) => self.tally(rows, &shapes)?,
+        };
         rows.par_iter_mut().zip(&tallies).enumerate().for_each(|(place, (row, tally))| {
             row.launched = follows_launches.then_some(tally.launched);
             row.values = self.estimates(row, tally);
@@ -88,6 +91,22 @@ impl<'a> Counting<'a> {
             stalls::add_to_rows(self.run, range, rows);
         }
         Ok(())
+    }
+
+    fn tally(&self, rows: &[Row], shapes: &KernelShapes<'_>) -> Result<Tallies> {
+        let places = Places { of_shapes: shapes.places.clone(), ..self.places(rows) };
+        let mut tallies = vec![RowTally::new(self.run); rows.len() + shapes.tallies];
+        let mut twins = Twins::default();
+        match self.by {
+            By::Marker => self.between_markers(rows, &mut tallies),
+            By::Kernel | By::Copy => twins = self.of_gpu_work(rows, &places, &mut tallies)?,
+            _ if self.follows_launches() => {
+                self.while_open(rows, &places, |id| !self.is_on_device(id), &mut tallies)?;
+                self.of_launched_work(&places, Some(self.run.attribution()), &mut tallies)?;
+            }
+            _ => self.while_open(rows, &places, |_| true, &mut tallies)?,
+        }
+        Ok(Tallies { tallies, twins })
     }
 
     /// Only what each task or call launched.
@@ -145,10 +164,10 @@ impl<'a> Counting<'a> {
     }
 
     /// Kernels and copies get their shares of the fitted counters, and the others by time.
-    fn of_gpu_work(&self, rows: &[Row], places: &Places<'_>, tallies: &mut [RowTally]) -> Result<()> {
-        let fit = self.run.attribution(self.progress)?;
+    fn of_gpu_work(&self, rows: &[Row], places: &Places<'_>, tallies: &mut [RowTally]) -> Result<Twins> {
+        let fit = self.run.attribution();
         self.while_open(rows, places, |id| !fit.covers(id), tallies)?;
-        self.add_shares(self.range, |span, credits| places.credit(span, credits), tallies)
+        fit.share(self.run, self.range, |span, credits| places.credit(span, credits), tallies, self.progress)
     }
 
     /// Credits each task or call with the GPU work that it launched within the range, whenever that work ran.
@@ -174,19 +193,7 @@ impl<'a> Counting<'a> {
         let wanted = |id: CounterId| self.is_on_device(id) && fit.is_some_and(|fit| !fit.covers(id));
         let work = trace.groups().filter(|group| group.kind.is_gpu_work()).map(|group| group.spans);
         Pass { run, range, wanted, credit }.over(work, tallies, progress)?;
-        if fit.is_some() { self.add_shares(range, credit, tallies) } else { Ok(()) }
-    }
-
-    fn add_shares(
-        &self,
-        range: TimeRange,
-        credit: impl Fn(Span<'a>, &mut Vec<Credit>) + Sync,
-        tallies: &mut [RowTally],
-    ) -> Result<()> {
-        let Self { run, progress, .. } = *self;
-        run.attribution(progress)?.share(&run.trace, range, credit, progress, |row, counter, share| {
-            tallies[row].channels[run.quantities.channel_of(counter)].add_share(share);
-        })
+        fit.map_or(Ok(()), |fit| fit.share(run, range, credit, tallies, progress).map(drop))
     }
 
     fn estimates(&self, row: &Row, tally: &RowTally) -> Vec<Estimate> {

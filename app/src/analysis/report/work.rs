@@ -82,14 +82,12 @@ pub(in crate::analysis) fn values_of_work<'a>(
     progress: &Progress,
 ) -> Result<Vec<Vec<Estimate>>> {
     let trace = &*run.trace;
-    let fit = run.attribution(progress)?;
+    let fit = run.attribution();
     let mut tallies = vec![RowTally::new(run); rows];
     let wanted = |id: CounterId| trace.counter(id).device.is_some() && !fit.covers(id);
     let work = trace.groups().filter(|group| group.kind.is_gpu_work()).map(|group| group.spans);
     Pass { run, range, wanted, credit }.over(work, &mut tallies, progress)?;
-    fit.share(trace, range, credit, progress, |row, counter, share| {
-        tallies[row].channels[run.quantities.channel_of(counter)].add_share(share);
-    })?;
+    fit.share(run, range, credit, &mut tallies, progress)?;
     let estimates = |tally: RowTally| tally.estimates(run, |_| tally.launched.gpu_time, tally.launched.gpu_time);
     Ok(tallies.into_par_iter().map(estimates).collect())
 }

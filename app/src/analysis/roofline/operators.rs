@@ -99,7 +99,7 @@ pub(super) fn points(run: &Run, range: TimeRange, progress: &Progress) -> Result
         bandwidths.extend(values.iter().map(|values| values[bandwidth]));
     }
 
-    let whole = gpu_totals(&run.trace, range).kernel_sum_ns;
+    let whole = gpu_totals(run, range)?.kernel_sum_ns;
     let point = |(row, (operator, sums)): (usize, (Operator, Sums))| sums.point(operator, bandwidths.get(row), whole);
     let mut points: Vec<Point> = all.into_iter().enumerate().filter_map(point).collect();
     points.retain(|_| !run.quantities.times_are_false);

@@ -120,8 +120,8 @@ impl Session {
             By::Code(_) => Ok(ready_to_show(Report::of_times(run, by, range, progress)?)),
             _ => Ok(ready_to_show(Report::of_totals(run, by, range))),
         });
-        if awaits_scope {
-            run.start_attribution();
+        if awaits_scope && by == By::Kernel {
+            run.attribution().start(run);
         }
         found.report.request(context, rows.filter(|_| !awaits_scope), run, |run, (_, by, range), progress| {
             Ok(ready_to_show(Report::of_leading_rows(run, by, range, progress)?))
