@@ -80,7 +80,8 @@ impl Summary {
 
     /// It reads only `range`.
     pub fn without_steps(run: &Run, range: TimeRange, progress: &Progress) -> Result<Self> {
-        Self::sweep(run, &GpuWork::with_times(run), None, range, progress)
+        let work = || Self::sweep(run, &GpuWork::with_times(run), None, range, progress);
+        run.cached_summary("summary without steps", range, progress, work)
     }
 
     /// Looks for steps in `range` alone.
