@@ -11,6 +11,7 @@ mod window;
 use std::error::Error;
 use std::path::Path;
 use std::process::Command;
+use std::time::Instant;
 
 use cpu_time::ProcessTime;
 use kernscope_capture::{Options, Recording, mark, task};
@@ -46,9 +47,34 @@ fn building(events: u64, build: impl FnOnce() -> Outcome<Trace>) -> Outcome<Figu
     ])
 }
 
-fn chart(path: &Path) -> Outcome<Figures> {
-    let began = children_cpu_seconds();
+fn kernscope(cache: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kernscope"));
+    command.env("XDG_CACHE_HOME", cache);
+    command
+}
+
+/// Each command twice, from an empty cache.
+fn commands(path: &Path) -> Outcome<Figures> {
+    let mut figures = Figures::new();
+    for (name, titles) in
+        [("summary", ["`summary`, s", "`summary` again, s"]), ("report", ["`report`, s", "`report` again, s"])]
+    {
+        let cache = tempfile::tempdir()?;
+        let mut outputs = Vec::new();
+        for title in titles {
+            let began = Instant::now();
+            outputs.push(kernscope(cache.path()).arg(name).arg(path).output()?);
+            figures.push((title, began.elapsed().as_secs_f64()));
+        }
+        (outputs[0].status.success() && outputs[0] == outputs[1]).then_some(()).ok_or("it failed, or changed")?;
+    }
+    Ok(figures)
+}
+
+fn chart(path: &Path) -> Outcome<Figures> {
+    let cache = tempfile::tempdir()?;
+    let began = children_cpu_seconds();
+    let mut command = kernscope(cache.path());
     command.arg("chart").arg(path).args(["--kind", "timeline", "-o"]).arg(path.with_extension("svg"));
     command.status()?.success().then_some(()).ok_or("the chart failed")?;
     Ok(vec![("timeline chart, CPU ms", (children_cpu_seconds() - began) * 1e3)])
@@ -73,11 +99,13 @@ fn measure_here(task: &str, path: &Path, events: u64) -> Outcome<()> {
         "first frame" => window::first_frame(path),
         "disk" => window::first_frame_from_disk(path),
         "window" => window::frames(path),
+        "reopening" => window::reopening(path),
+        "commands" => commands(path),
         "actions" => window::actions(path),
         _ => chart(path),
     });
     figures?.into_iter().for_each(|(name, value)| println!("{name}\t{value}"));
-    if !["first frame", "chart", "disk"].contains(&task) {
+    if !["first frame", "chart", "disk", "reopening", "commands"].contains(&task) {
         println!("{task}: peak heap, MiB\t{heap}");
     }
     Ok(())
@@ -125,7 +153,15 @@ fn run(part: &str, first: &mut Option<Column>) -> Outcome<()> {
         events => {
             let events = events.parse::<f64>()? as u64;
             let sweeps = if events < 50_000_000 { 3 } else { 1 };
-            let tasks = [("building", 1), ("first frame", ROUNDS), ("chart", ROUNDS), ("window", sweeps), ("disk", 3)];
+            let tasks = [
+                ("building", 1),
+                ("first frame", ROUNDS),
+                ("chart", ROUNDS),
+                ("window", sweeps),
+                ("reopening", 1),
+                ("commands", 1),
+                ("disk", 3),
+            ];
             let columns = tasks.into_iter().map(|(task, rounds)| measure(task, path, events, rounds));
             print(&format!("{events} events"), columns.collect::<Outcome<Vec<_>>>()?.concat(), first);
         }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use cpu_time::{ProcessTime, ThreadTime};
 use eframe::egui::{self, Event, Key, Modifiers};
+use kernscope::analysis::Cache;
 use kernscope::analysis::metrics::Library;
 use kernscope::ui::{App, Selection, Session, Source, Startup, Store};
 use kernscope_formats::TimeRange;
@@ -28,11 +29,16 @@ fn median(mut values: Vec<f64>) -> f64 {
 impl Window {
     /// Also returns the milliseconds until the run was first drawn: of the clock, and of CPU on all threads.
     fn open(path: &Path) -> Outcome<(Self, [f64; 2])> {
+        Self::open_with(path, None)
+    }
+
+    fn open_with(path: &Path, cache: Option<Cache>) -> Outcome<(Self, [f64; 2])> {
         let began = Instant::now();
         let cpu = ProcessTime::now();
         let context = egui::Context::default();
         let sources = vec![Source::files([path.to_owned()])];
-        let library = Library::built_in()?;
+        let mut library = Library::built_in()?;
+        library.cache = cache;
         let app =
             App::new(&context, Startup { library, sources, store: Store::default(), kernscope: "kernscope".into() });
         let mut window = Self { context, app, frames: 0 };
@@ -149,6 +155,20 @@ pub fn frames(path: &Path) -> Outcome<Figures> {
     sweep(&mut window, &mut figures)?;
     window.select_a_third(&mut figures)?;
     Ok(figures)
+}
+
+/// The second opening, from its start.
+pub fn reopening(path: &Path) -> Outcome<Figures> {
+    let folder = tempfile::tempdir()?;
+    let cache = Cache::new(folder.path().into(), u64::MAX)?;
+    Window::open_with(path, Some(cache.clone()))?.0.wait(|app| !app.is_busy());
+    let began = Instant::now();
+    let (mut window, _) = Window::open_with(path, Some(cache))?;
+    let has_both = |session: &Session| session.summary().is_some() && session.results.report.get().is_some();
+    window.wait(|app| app.session.as_ref().is_some_and(has_both));
+    let both = began.elapsed().as_secs_f64();
+    window.wait(|app| !app.is_busy());
+    Ok(vec![("again: summary and counters, s", both), ("again: findings too, s", began.elapsed().as_secs_f64())])
 }
 
 /// What a user does to a run with very many tracks, names and counters. Each figure is the dearest frame.
