@@ -22,6 +22,11 @@ pub(crate) fn map_open_file(file: &File) -> io::Result<Mmap> {
     unsafe { Mmap::map(file) }
 }
 
+pub(crate) fn map_part(file: &File, offset: u64, len: usize) -> io::Result<Mmap> {
+    // SAFETY: as for a whole file.
+    unsafe { MmapOptions::new().offset(offset).len(len).map(file) }
+}
+
 /// Maps `len` zeroed bytes at `offset`, which is at or past the end of the file.
 ///
 /// The space is taken first, since a full disk under a mapping is a SIGBUS and not an error.

@@ -17,7 +17,7 @@ mod writer;
 
 use bytemuck::{Pod, Zeroable};
 pub use mapping::map_file;
-pub(crate) use mapping::{map_open_file, scratch_map};
+pub(crate) use mapping::{map_open_file, map_part, scratch_map};
 pub(crate) use reader::Container;
 pub(crate) use writer::{Column, Writer};
 
@@ -30,7 +30,7 @@ pub const MAGIC: [u8; 8] = *b"KSCOPE\r\n";
 /// The format version that is written. Every version up to it is read.
 pub const FORMAT_VERSION: u32 = 1;
 
-const ALIGNMENT: u64 = 64;
+pub(crate) const ALIGNMENT: u64 = 64;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

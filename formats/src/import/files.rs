@@ -54,6 +54,11 @@ fn has_twin(path: &Path) -> bool {
 }
 
 impl Listed {
+    /// Its path without `folder`.
+    pub fn name_in(&self, folder: &Path) -> String {
+        self.path.strip_prefix(folder).unwrap_or(&self.path).display().to_string()
+    }
+
     /// Whether it was found beside a report of Nsight Compute with its name, as `run.csv` beside `run.ncu-rep`.
     pub fn is_beside_ncu_report(&self) -> bool {
         let reports = [self.path.with_extension("ncu-rep"), self.path.with_extension("")];

@@ -28,6 +28,11 @@ impl<'a> Input<'a> {
         matches!(self.format, Format::RocmTable(_))
     }
 
+    /// Whether it is a trace that can be mapped as it lies.
+    pub fn is_mappable(&self) -> bool {
+        self.format == Format::Kscope && self.content.in_place
+    }
+
     /// Begins to read it, and passes on what was lost so far.
     pub fn source<'b>(&'b self, progress: &'b Progress, builder: &mut Builder) -> Source<'b> {
         for warning in &self.content.warnings {

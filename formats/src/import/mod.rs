@@ -18,6 +18,8 @@ mod nvprof;
 mod pass;
 mod perfetto;
 mod presentmon;
+mod ranks;
+mod skipped;
 mod source;
 mod stats;
 mod streamline;
@@ -34,6 +36,8 @@ use self::files::Listed;
 use self::format::Format;
 use self::input::{Input, read_statistics};
 use self::merge::Part;
+pub use self::ranks::{RankFile, RankFiles};
+use self::skipped::Skipped;
 use crate::{Builder, Error, Nanos, Progress, Result, Trace};
 
 /// A run's property: the kind of file that it came from.
@@ -88,17 +92,10 @@ fn load_parts(files: &[Listed], options: &Options) -> Result<Trace> {
     let unsaved = Options { save_as: None, ..options.clone() };
     let folder = files::common_folder(files);
     let mut parts = Vec::new();
-    let mut failures = Vec::new();
+    let mut skipped = Skipped::among(files);
     let mut keep = |file: &Listed, outcome: Result<Trace>| {
-        let name = file.path.strip_prefix(folder).unwrap_or(&file.path).display().to_string();
-        match outcome {
-            Ok(trace) => parts.push(Part::new(name, trace)),
-            Err(error) if file.is_named || !files.iter().any(|file| is_fault_of(&file.path, &error)) => {
-                return Err(error);
-            }
-            Err(error) => failures.push(error),
-        }
-        Ok(())
+        parts.extend(skipped.pass(file, outcome)?.map(|trace| Part::new(file.name_in(folder), trace)));
+        Ok::<_, Error>(())
     };
     // ROCm and `nsys stats` spread one timeline over several tables, which refer to each other.
     let mut rocm = Vec::new();
@@ -122,25 +119,15 @@ fn load_parts(files: &[Listed], options: &Options) -> Result<Trace> {
         let (file, _) = run.iter().find(|(file, _)| file.is_named).unwrap_or(&run[0]);
         keep(file, read_statistics(&Vec::from_iter(run.iter().map(|(_, input)| input)), &unsaved))?;
     }
-    // A broken trace says more than a stray note does.
-    failures.sort_by_key(|error| matches!(error, Error::Unsupported { .. }));
-    if let Some(first) = failures.first() {
-        if parts.is_empty() {
-            return Err(Error::unsupported(folder, format!("none of its {} files can be read; {first}", files.len())));
-        }
-        builder.warn("file_skipped", failures.len() as u64, || format!("files were left out, first {first}"));
-    }
+    skipped.report(!parts.is_empty(), &mut builder)?;
     let parts = merge::join_cycles(parts, &options.progress)?;
     merge::merge(parts, &mut builder, &options.progress)?;
     builder.finish()
 }
 
-/// A full disk or a cancellation is no reason to go on without a file.
-fn is_fault_of(file: &Path, error: &Error) -> bool {
-    match error {
-        Error::Io { path, .. } | Error::Invalid { path, .. } | Error::Unsupported { path, .. } => path == file,
-        Error::Cancelled => false,
-    }
+/// How many files [`load`] would try to read.
+pub fn file_count(inputs: &[PathBuf]) -> Result<usize> {
+    Ok(files::list(inputs, None)?.len())
 }
 
 /// Saves a recording together with what a tool measured of the same run, on a clock that is `offset` behind.

@@ -51,7 +51,7 @@ pub(in crate::import) fn read(source: &Source<'_>, builder: &mut Builder) -> Res
         }
         wanted = Wanted { timeline: false, launches: true };
     }
-    merge(parts, builder, source.progress)
+    merge(parts, builder, source.progress).map(drop)
 }
 
 #[derive(Clone, Copy)]

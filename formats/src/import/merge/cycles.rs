@@ -33,29 +33,39 @@ impl Identity {
     }
 }
 
+/// For each process, the places of its cycles among `parts`, in order of time. Any other part is alone in its list.
+pub(in crate::import) fn cycles(parts: &[Part]) -> Vec<Vec<usize>> {
+    let mut alike = BTreeMap::<Identity, Vec<usize>>::new();
+    let mut all = Vec::new();
+    for (place, part) in parts.iter().enumerate() {
+        match Identity::of(part) {
+            Some(identity) => alike.entry(identity).or_default().push(place),
+            None => all.push(vec![place]),
+        }
+    }
+    for mut places in alike.into_values() {
+        places.sort_by_key(|&place| wall_time(&parts[place]).start);
+        // Processes of two machines may have one number, but those run at the same time.
+        let times = places.iter().map(|&place| wall_time(&parts[place]));
+        if times.tuple_windows().all(|(a, b)| a.end <= b.start) {
+            all.push(places);
+        } else {
+            all.extend(places.into_iter().map(|place| vec![place]));
+        }
+    }
+    all.sort_by_key(|places| places[0]);
+    all
+}
+
 /// Replaces the cycles of each process with one part, in the place of the first.
 pub(in crate::import) fn join_cycles(parts: Vec<Part>, progress: &Progress) -> Result<Vec<Part>> {
-    let mut alike = BTreeMap::<Identity, Vec<(usize, Part)>>::new();
-    let mut done = Vec::new();
-    for (place, part) in parts.into_iter().enumerate() {
-        match Identity::of(&part) {
-            Some(identity) => alike.entry(identity).or_default().push((place, part)),
-            None => done.push((place, part)),
-        }
-    }
-    for mut files in alike.into_values() {
-        files.sort_by_key(|(_, part)| wall_time(part).start);
-        // Processes of two machines may have one number, but those run at the same time.
-        let take_turns = files.iter().tuple_windows().all(|((_, a), (_, b))| wall_time(a).end <= wall_time(b).start);
-        if files.len() > 1 && take_turns {
-            let (places, cycles): (Vec<usize>, Vec<Part>) = files.into_iter().unzip();
-            done.push((places[0], join(&cycles, progress)?));
-        } else {
-            done.extend(files);
-        }
-    }
-    done.sort_by_key(|&(place, _)| place);
-    Ok(done.into_iter().map(|(_, part)| part).collect())
+    let all = cycles(&parts);
+    let mut parts: Vec<Option<Part>> = parts.into_iter().map(Some).collect();
+    let joined = |places: Vec<usize>| match places.into_iter().filter_map(|place| parts[place].take()).exactly_one() {
+        Ok(only) => Ok(only),
+        Err(several) => join(&several.collect_vec(), progress),
+    };
+    all.into_iter().map(joined).collect()
 }
 
 fn wall_time(part: &Part) -> TimeRange {

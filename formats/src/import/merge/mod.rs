@@ -10,14 +10,14 @@ mod part;
 use std::cmp::Reverse;
 
 use self::attach::Attachments;
-pub(super) use self::cycles::join_cycles;
+pub(super) use self::cycles::{cycles, join_cycles};
 pub(super) use self::join::join;
 pub(super) use self::part::Part;
 use self::part::Role;
 use super::pass::UNTIMED;
 use super::{CLOCK_BASE, CLOCK_ZONE, COUNTER_PASS, RANK, SOURCE, TOTALS_ONLY};
 use crate::copy::{Transfer, Verbatim};
-use crate::{Builder, DeviceId, Progress, Result, TimeRange, TrackId, TrackKind};
+use crate::{Builder, DeviceId, Nanos, Progress, Result, TimeRange, TrackId, TrackKind};
 
 /// Where a part's tracks and devices went.
 #[derive(Clone, Default)]
@@ -26,7 +26,17 @@ struct Place {
     devices: Vec<DeviceId>,
 }
 
-pub(super) fn merge(mut parts: Vec<Part>, builder: &mut Builder, progress: &Progress) -> Result<()> {
+/// Where a part lies in the run.
+pub(super) struct Placed {
+    pub name: String,
+    pub rank: Option<i64>,
+    pub host: Option<TrackId>,
+    /// What was added to its times.
+    pub offset: Nanos,
+}
+
+/// Returns the parts in the order that they have in the run.
+pub(super) fn merge(mut parts: Vec<Part>, builder: &mut Builder, progress: &Progress) -> Result<Vec<Placed>> {
     stand_in_for_timeline(&mut parts);
     if parts.iter().any(Part::has_timed_kernels) {
         for part in parts.extract_if(.., |part| part.property(TOTALS_ONLY).is_some()) {
@@ -64,7 +74,13 @@ pub(super) fn merge(mut parts: Vec<Part>, builder: &mut Builder, progress: &Prog
         };
         transfer.run(builder, |builder, span, handle| attachments[index].apply(span, handle, builder))?;
     }
-    Ok(())
+    let placed = |(part, place, offset): (Part, Place, Nanos)| Placed {
+        rank: part.rank(),
+        name: part.name,
+        host: place.host,
+        offset,
+    };
+    Ok(itertools::izip!(parts, places, offsets).map(placed).collect())
 }
 
 /// With no timeline, the widest pass is taken for it. So are others of the same counters: those are other processes.

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use crate::import::{COUNTER_PASS, RANK, SOURCE, TOTALS_ONLY, ncu};
 use crate::names::base_name;
-use crate::{Kind, Status, Trace, TrackKind};
+use crate::{Builder, Kind, MAX_TIME, Progress, Result, Status, TimeRange, Trace, TrackKind};
 
 /// In the order that parts are merged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,8 +21,8 @@ pub(super) enum Role {
 
 pub(in crate::import) struct Part {
     /// The file's path, without the folders that all parts share.
-    pub(super) name: String,
-    pub(super) trace: Trace,
+    pub name: String,
+    pub trace: Trace,
     pub(super) role: Role,
 }
 
@@ -38,6 +38,20 @@ impl Part {
             Role::Companion
         };
         Self { name, trace, role }
+    }
+
+    /// Whether it is the timeline of one rank, which needs no other file.
+    pub fn is_rank(&self) -> bool {
+        self.role == Role::Machine && !self.has_hosts()
+    }
+
+    /// All that decides its place among other parts.
+    pub fn without_events(&self) -> Result<Self> {
+        let mut builder = Builder::temporary()?;
+        self.trace.copy_into(&mut builder, TimeRange::instant(-MAX_TIME), &Progress::default())?;
+        builder.cover(self.trace.range());
+        self.trace.unrecorded().for_each(|stretch| builder.unrecorded(stretch));
+        Ok(Self { name: self.name.clone(), trace: builder.finish()?, role: self.role })
     }
 
     pub(super) fn property(&self, key: &str) -> Option<&str> {
