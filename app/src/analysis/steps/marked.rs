@@ -49,6 +49,10 @@ impl StepName {
         Self { name: stem(name).into(), groups }
     }
 
+    pub(super) fn first_group(&self) -> GroupId {
+        self.groups[0]
+    }
+
     /// Those of `groups` that share a `key`, the most time first.
     fn ranked<'a>(groups: impl Iterator<Item = Group<'a>>, key: fn(&str) -> &str) -> impl Iterator<Item = Self> {
         let total = |groups: &[Group<'_>]| groups.iter().map(|group| group.total).fold(0, Nanos::saturating_add);

@@ -2,6 +2,7 @@
 //!
 //! One sweep over each GPU's work, in time order, gives all of it. `docs/summary.md` has the definitions.
 
+mod by_file;
 mod clocks;
 mod gaps;
 mod idle_code;
@@ -19,11 +20,13 @@ use kernscope_formats::{Nanos, Progress, Result, TimeRange, Trace};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use self::by_file::{FileByFile, Survey};
 pub use self::clocks::Clock;
 use self::gaps::Causes;
 pub use self::gaps::{Cause, CauseTotal, Gap, Gaps};
 pub use self::idle_code::IdleCode;
-use self::meetings::Call;
+pub use self::meetings::collective_of;
+use self::meetings::{Call, Likenesses};
 pub use self::phases::{Phase, PhaseKind, Steady};
 pub use self::ranks::{Rank, Ranks};
 pub use self::split::{Activity, Split};
@@ -133,8 +136,12 @@ impl Summary {
 }
 
 /// Each GPU's part in collectives.
-fn calls<'a>(trace: &'a Trace, swept: &[Swept]) -> Vec<Vec<Call<'a>>> {
+fn calls(trace: &Trace, swept: &[Swept]) -> Vec<Vec<Call>> {
     let owners = std::sync::LazyLock::new(|| Owners::new(trace));
-    let of_gpu = |swept: &Swept| swept.collectives.iter().map(|&id| Call::new(trace.span(id), &owners)).collect();
+    let of_gpu = |swept: &Swept| {
+        let mut likenesses = Likenesses::default();
+        let kernels = swept.collectives.iter().map(|&id| trace.span(id));
+        kernels.map(|kernel| Call::new(kernel, kernel.group(), &owners, &mut likenesses)).collect()
+    };
     swept.par_iter().map(of_gpu).collect()
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::origins::IdleCodeJson;
 use crate::analysis::Run;
-use crate::analysis::report::{By, Report, Row};
+use crate::analysis::report::{Report, Row};
 use crate::analysis::steps::Source;
 use crate::analysis::summary::{CauseTotal, Gap, Phase, Rank, Ranks, Split, Steady, Step, Steps, Summary, Traffic};
 use crate::view::summary::{ACTIVITIES, TOP_KERNELS};
@@ -42,7 +42,8 @@ pub struct SummaryJson<'a> {
 }
 
 impl<'a> SummaryJson<'a> {
-    pub fn new(run: &'a Run, summary: &'a Summary, range: TimeRange) -> Self {
+    /// The reports have the kernels' totals in the summary's range, and in its steady state.
+    pub fn new(run: &'a Run, summary: &'a Summary, kernels: &Report, steady_kernels: Option<&Report>) -> Self {
         let split = summary.split.ok();
         let steps = summary.steps.as_ref();
         let ranks = summary.ranks.as_ref();
@@ -54,12 +55,12 @@ impl<'a> SummaryJson<'a> {
             kernel_sum_ns: split.map(|_| summary.kernel_sum),
             kernel_union_ns: split.map(|_| summary.kernel_union),
             unrecorded_ns: summary.unrecorded,
-            kernels: KernelJson::top(run, range),
+            kernels: KernelJson::top(run, kernels),
             gaps: CauseJson::all(summary),
             idle_by_code: IdleCodeJson::all(run, &summary.gaps),
             step_source: steps.map(|steps| steps.source),
             step_name: steps.and_then(|steps| steps.name.as_deref()),
-            steady: summary.steady().map(|steady| SteadyJson::new(run, steady)),
+            steady: summary.steady().zip(steady_kernels).map(|(steady, kernels)| SteadyJson::new(run, steady, kernels)),
             phases: PhaseJson::all(summary),
             steps: StepJson::all(run, summary),
             steps_with_lost_kernels: titles(run, steps, |step| step.lost_launches > 0),
@@ -97,7 +98,7 @@ struct SteadyJson<'a> {
 }
 
 impl<'a> SteadyJson<'a> {
-    fn new(run: &'a Run, steady: &Steady) -> Self {
+    fn new(run: &'a Run, steady: &Steady, kernels: &Report) -> Self {
         Self {
             steps: steady.steps,
             first_step: steady.first,
@@ -107,7 +108,7 @@ impl<'a> SteadyJson<'a> {
             start_ns: steady.range.start,
             end_ns: steady.range.end,
             split: steady.split,
-            kernels: KernelJson::top(run, steady.range),
+            kernels: KernelJson::top(run, kernels),
         }
     }
 }
@@ -158,8 +159,7 @@ struct KernelJson<'a> {
 }
 
 impl<'a> KernelJson<'a> {
-    fn top(run: &'a Run, range: TimeRange) -> Vec<Self> {
-        let kernels = Report::of_totals(run, By::Kernel, range);
+    fn top(run: &'a Run, kernels: &Report) -> Vec<Self> {
         let whole = kernels.whole(run);
         let kernel = |row: &Row| Self {
             name: run.trace.group(row.group).name,
