@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use kernscope_formats::{Progress, Trace, export, import};
 
 use crate::analysis::metrics::Library;
-use crate::analysis::{Cache, Run};
+use crate::analysis::{Cache, RankRuns, Run, Vocabulary};
 
 const CACHE_BYTES: u64 = 256 << 20;
 /// A smaller run is worked out too quickly to be worth a file.
@@ -15,13 +15,26 @@ const LEAST_CACHED_SPANS: u64 = 50_000;
 
 /// Opens the parts of one run. A recording that is still growing or was interrupted is read from its journal.
 pub fn trace(inputs: &[PathBuf], progress: &Progress) -> Result<Trace> {
-    if let Some(path) = inputs.iter().find(|path| kernscope_capture::has_journal(path)) {
-        if inputs.len() > 1 {
-            bail!("{} is an unfinished recording: open it alone first", path.display());
-        }
+    if let [path] = inputs
+        && kernscope_capture::has_journal(path)
+    {
         return Ok(kernscope_capture::recover(path, progress)?);
     }
+    refuse_journals(inputs)?;
     Ok(import::load(inputs, &options(progress))?)
+}
+
+/// Opens the ranks of one run without merging them.
+pub fn job(inputs: &[PathBuf], vocabulary: Vocabulary, progress: &Progress) -> Result<RankRuns> {
+    refuse_journals(inputs)?;
+    Ok(RankRuns::new(title(inputs), import::RankFiles::load(inputs, &options(progress))?, vocabulary))
+}
+
+fn refuse_journals(inputs: &[PathBuf]) -> Result<()> {
+    match inputs.iter().find(|path| kernscope_capture::has_journal(path)) {
+        Some(path) => bail!("{} is an unfinished recording: open it alone first", path.display()),
+        None => Ok(()),
+    }
 }
 
 fn cache_folder() -> Option<PathBuf> {

@@ -82,6 +82,14 @@ impl<T: Send + Sync + 'static> Kept<T> {
     }
 }
 
+impl<T> From<T> for Kept<T> {
+    fn from(result: T) -> Self {
+        let kept = Self::default();
+        kept.start.call_once(|| _ = kept.job.result.set(result));
+        kept
+    }
+}
+
 impl<T> Default for Kept<T> {
     fn default() -> Self {
         let job = Job {

@@ -77,6 +77,11 @@ impl Run {
         Self { step_name, summary: Arc::default(), ..self.clone() }
     }
 
+    /// The same run with results that came from elsewhere.
+    pub(super) fn with_results(&self, summary: Arc<Summary>, origins: Origins) -> Self {
+        Self { summary: Arc::new(summary.into()), origins: Arc::new(Arc::new(origins).into()), ..self.clone() }
+    }
+
     pub fn step_name(&self) -> Option<&StepName> {
         self.step_name.as_ref()
     }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use kernscope_formats::TimeRange;
+use kernscope_formats::{TimeRange, import};
 
 use super::console;
 use super::range::Range;
-use crate::analysis::Run;
 use crate::analysis::metrics::{Definition, Library};
+use crate::analysis::{RankRuns, Run};
 use crate::load;
 
 /// A run, and the part of it that a command is about.
@@ -28,6 +28,18 @@ impl Subject {
         let run = self.range.apply(self.metrics.open(&self.inputs)?)?;
         let range = console::with_progress(|progress| self.range.resolve(&run, progress))?;
         Ok((run, range))
+    }
+
+    /// Whether it has more files than a node has GPUs, and all can be read twice, as a pipe cannot.
+    pub fn has_many_files(&self) -> bool {
+        const FEW: usize = 8;
+        let are_stored = self.inputs.iter().all(|path| path.is_dir() || path.is_file());
+        are_stored && import::file_count(&self.inputs).is_ok_and(|count| count > FEW)
+    }
+
+    pub fn open_job(&self) -> Result<RankRuns> {
+        let vocabulary = self.metrics.library()?.vocabulary;
+        console::with_progress(|progress| load::job(&self.inputs, vocabulary, progress))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::Result;
 use kernscope_formats::{Nanos, TimeRange};
@@ -10,7 +11,7 @@ use super::inputs::Subject;
 use super::{console, gaps};
 use crate::analysis::Run;
 use crate::analysis::report::{By, Report};
-use crate::analysis::summary::{Ranks, Steady, Step, Steps, Summary};
+use crate::analysis::summary::{FileByFile, Ranks, Steady, Step, Steps, Summary, Survey};
 use crate::view::json::summary::{ActivityJson, PhaseJson, RankJson, StepJson, SummaryJson, TrafficJson};
 use crate::view::json::{self, Rows};
 use crate::view::report::Columns;
@@ -30,6 +31,9 @@ pub struct Args {
     by: Option<Part>,
     #[command(flatten)]
     subject: Subject,
+    /// Read the ranks one at a time, in bounded memory; the default for more than eight files of ranks
+    #[arg(long)]
+    file_by_file: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -43,22 +47,76 @@ enum Part {
     Collective,
 }
 
+enum Source {
+    Merged(Run),
+    /// With the run that has the summary of the whole job.
+    ByFile(Box<FileByFile>, Run),
+}
+
+impl Source {
+    fn open(args: &Args) -> Result<(Self, TimeRange)> {
+        let subject = &args.subject;
+        let job = match args.file_by_file {
+            true => Some(subject.open_job()?),
+            // Files that belong together are merged after all, which also reports any other fault.
+            false => subject.has_many_files().then(|| subject.open_job().ok()).flatten(),
+        };
+        let Some(job) = job else { return subject.open().map(|(run, range)| (Self::Merged(run), range)) };
+        console::with_progress(|progress| {
+            let survey = Survey::new(job, progress)?;
+            let model = subject.range.apply(survey.model()?)?;
+            let files = FileByFile::new(survey, &model, progress)?;
+            let whole = files.whole(progress)?;
+            let range = subject.range.resolve(&whole, progress)?;
+            Ok((Self::ByFile(files.into(), whole), range))
+        })
+    }
+
+    /// With the run that has its names.
+    fn summary(&self, range: TimeRange) -> Result<(Run, Arc<Summary>)> {
+        console::with_progress(|progress| match self {
+            Self::ByFile(files, whole) if !range.covers(whole.trace.range()) => {
+                let part = files.within(range, whole.summary(progress)?.steps.as_ref(), progress)?;
+                Ok((part.clone(), part.summary(progress)?.clone()))
+            }
+            Self::Merged(run) | Self::ByFile(_, run) => Ok((run.clone(), Summary::new(run, range, progress)?)),
+        })
+    }
+
+    fn kernels(&self, range: TimeRange) -> Result<Report> {
+        match self {
+            Self::Merged(run) => Ok(Report::of_totals(run, By::Kernel, range)),
+            Self::ByFile(files, _) => Ok(console::with_progress(|progress| files.kernels(range, progress))?),
+        }
+    }
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (run, range) = args.subject.open()?;
-    let summary = console::with_progress(|progress| Summary::new(&run, range, progress))?;
+    let (source, range) = Source::open(args)?;
+    let (run, summary) = source.summary(range)?;
     console::warn(&steps::warnings(&run, &summary));
     let page = Page { run: &run, summary: &summary, format: args.format };
     match (args.by, args.format) {
-        (None, Format::Json) => console::print(|out| json::write(&SummaryJson::new(&run, &summary, range), out)),
+        (None, Format::Json) => {
+            let kernels = source.kernels(range)?;
+            let steady_kernels = summary.steady().map(|steady| source.kernels(steady.range)).transpose()?;
+            console::print(|out| json::write(&SummaryJson::new(&run, &summary, &kernels, steady_kernels.as_ref()), out))
+        }
         (Some(part), Format::Json) => console::print(|out| page.write_json(part, out)),
         (Some(part), format) => console::print(|out| page.table(part).write(format, out)),
         (None, Format::Csv) => console::print(|out| page.table(Part::Activity).write(Format::Csv, out)),
         (None, _) => match summary.steps.as_ref().zip(summary.steady()).filter(|_| !args.subject.range.is_given()) {
             Some((steps, steady)) => {
-                let inside = console::with_progress(|progress| Summary::without_steps(&run, steady.range, progress))?;
-                console::print(|out| Page { summary: &inside, ..page }.write_steady(steps, steady, out))
+                let (run, inside) = source.summary(steady.range)?;
+                let kernels = source.kernels(steady.range)?;
+                console::print(|out| {
+                    Page { run: &run, summary: &inside, ..page }.write_steady(steps, steady, &kernels, out)
+                })
             }
-            None => console::print(|out| page.write_range(range, out)),
+            None => {
+                let kernels = source.kernels(range)?;
+                console::print(|out| page.write_range(&kernels, out))
+            }
         },
     }?;
     if let (None, Format::Table | Format::Md, Some(sentence)) = (args.by, args.format, unrecorded_sentence(&summary)) {
@@ -121,12 +179,11 @@ impl Page<'_> {
         writeln!(out)
     }
 
-    fn write_kernels(self, sentence: &str, range: TimeRange, out: &mut dyn Write) -> io::Result<()> {
-        let kernels = Report::of_totals(self.run, By::Kernel, range);
+    fn write_kernels(self, sentence: &str, kernels: &Report, out: &mut dyn Write) -> io::Result<()> {
         if kernels.rows.is_empty() {
             return Ok(());
         }
-        let mut table = Columns::new(self.run, &kernels, Vec::new()).table(kernels.rows.iter().take(TOP_KERNELS));
+        let mut table = Columns::new(self.run, kernels, Vec::new()).table(kernels.rows.iter().take(TOP_KERNELS));
         // Only the name, total, share and count have been worked out.
         table.headings.truncate(4);
         table.rows.iter_mut().for_each(|row| row.truncate(4));
@@ -146,9 +203,9 @@ impl Page<'_> {
         gaps::write_idle_code(self.run, self.summary, SHOWN_CODE, self.format, out)
     }
 
-    fn write_range(self, range: TimeRange, out: &mut dyn Write) -> io::Result<()> {
+    fn write_range(self, kernels: &Report, out: &mut dyn Write) -> io::Result<()> {
         self.section(&split_sentence(self.summary), self.table(Part::Activity), "", out)?;
-        self.write_kernels("The top kernels", range, out)?;
+        self.write_kernels("The top kernels", kernels, out)?;
         match &self.summary.steps {
             Some(steps) => self.section(&steps::sentence(self.run, steps), self.table(Part::Step), "--by step", out)?,
             None if self.summary.split.is_ok() => self.section(steps::NONE, Table::default(), "", out)?,
@@ -159,13 +216,13 @@ impl Page<'_> {
     }
 
     /// The page's summary is that of the steady range.
-    fn write_steady(self, steps: &Steps, steady: &Steady, out: &mut dyn Write) -> io::Result<()> {
+    fn write_steady(self, steps: &Steps, steady: &Steady, kernels: &Report, out: &mut dyn Write) -> io::Result<()> {
         let mut one_step = split_table(steady.split.map(|split| split.divided_by(steady.steps)));
         one_step.headings[1].title = "in a step".into();
         let each =
             if self.summary.gpus > 1 { format!(", as a mean over {} GPUs", self.summary.gpus) } else { String::new() };
         self.section(&(steps::steady_sentence(steps, steady) + &each), one_step, "", out)?;
-        self.write_kernels("The top kernels of the steady steps", steady.range, out)?;
+        self.write_kernels("The top kernels of the steady steps", kernels, out)?;
         let listed = steps
             .all
             .iter()

@@ -4,7 +4,7 @@ use kernscope_formats::{Span, StackId, Trace, TrackId};
 
 use super::paths::{OriginId, PathBuilder};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Tables {
     by_stack: Vec<Option<OriginId>>,
     /// Empty if the run has no stacks.

@@ -197,7 +197,18 @@ impl Report {
     /// The index knows nothing of code.
     pub fn of_totals(run: &Run, by: By, range: TimeRange) -> Self {
         let trace = &*run.trace;
-        let rows = by.groups(trace).map(|group| Row::new(group.id, timing(trace, &group, range, Timing::totals_of)));
+        let timings = by.groups(trace).map(|group| (group.id, timing(trace, &group, range, Timing::totals_of)));
+        Self::of_timings(run, by, range, timings)
+    }
+
+    pub(super) fn of_timings(
+        run: &Run,
+        by: By,
+        range: TimeRange,
+        timings: impl Iterator<Item = (GroupId, Timing)>,
+    ) -> Self {
+        let trace = &*run.trace;
+        let rows = timings.map(|(group, timing)| Row::new(group, timing));
         let mut rows: Vec<Row> = rows.filter(|row| row.timing.count > 0).collect();
         rows.iter_mut().for_each(|row| row.is_profilers = run.roles().of(row.group) == Some(Role::Profiler));
         rows.sort_by_cached_key(|row| (row.is_profilers, Reverse(row.timing.total), trace.group(row.group).name));

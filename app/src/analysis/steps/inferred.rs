@@ -22,21 +22,32 @@ fn launches(gpu: &GpuWork<'_>, range: TimeRange) -> impl Iterator<Item = Launch>
     inside.map(|(time, span)| Launch { group: span.group(), time })
 }
 
-pub(super) fn find(run: &Run, gpus: &[GpuWork<'_>], range: TimeRange, progress: &Progress) -> Result<Option<Marks>> {
-    let Some(busiest) = gpus.iter().rev().max_by_key(|gpu| gpu.span_count(range)) else { return Ok(None) };
-    progress.begin("Finding steps", 0);
-    let marks = match search(run, busiest, range) {
-        Some(loops) => cut(gpus, &loops, range, progress)?,
-        // Threads that each run a loop of their own interleave at random. The main queue's loop is then the run's.
-        None => {
-            let Some(loops) = busiest.main_queue().and_then(|queue| search(run, &queue, range)) else {
-                return Ok(None);
-            };
-            let queues: Vec<_> = gpus.iter().map(|gpu| gpu.main_queue().unwrap_or_else(|| gpu.clone())).collect();
-            cut(&queues, &loops, range, progress)?
+/// The loops that a run's work is cut by.
+pub(super) struct Pattern {
+    pub loops: Vec<Loop>,
+    pub is_of_main_queue: bool,
+}
+
+impl Pattern {
+    pub fn find(run: &Run, gpus: &[GpuWork<'_>], range: TimeRange) -> Option<Self> {
+        let busiest = gpus.iter().rev().max_by_key(|gpu| gpu.span_count(range))?;
+        if let Some(loops) = search(run, busiest, range) {
+            return Some(Self { loops, is_of_main_queue: false });
         }
-    };
-    Ok(Some(marks).filter(|marks| marks.count > 0))
+        // Threads that each run a loop of their own interleave at random. The main queue's loop is then the run's.
+        Some(Self { loops: search(run, &busiest.main_queue()?, range)?, is_of_main_queue: true })
+    }
+
+    pub fn cut<'a>(&self, gpus: &[GpuWork<'a>], range: TimeRange, progress: &Progress) -> Result<Marks> {
+        let work = |gpu: &GpuWork<'a>| self.is_of_main_queue.then(|| gpu.main_queue()).flatten().unwrap_or(gpu.clone());
+        cut(&Vec::from_iter(gpus.iter().map(work)), &self.loops, range, progress)
+    }
+}
+
+pub(super) fn find(run: &Run, gpus: &[GpuWork<'_>], range: TimeRange, progress: &Progress) -> Result<Option<Marks>> {
+    progress.begin("Finding steps", 0);
+    let marks = Pattern::find(run, gpus, range).map(|pattern| pattern.cut(gpus, range, progress)).transpose()?;
+    Ok(marks.filter(|marks| marks.count > 0))
 }
 
 fn search(run: &Run, gpu: &GpuWork<'_>, range: TimeRange) -> Option<Vec<Loop>> {

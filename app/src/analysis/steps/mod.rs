@@ -7,15 +7,17 @@ mod inferred;
 mod levels;
 mod losses;
 mod marked;
+mod recipe;
 mod repeats;
 
 use std::sync::Arc;
 
-use kernscope_formats::{Progress, Result, SpanId, TimeRange};
+use kernscope_formats::{Nanos, Progress, Result, SpanId, TimeRange};
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::losses::launches_without_work;
 pub use self::marked::StepName;
+pub(super) use self::recipe::Recipe;
 use super::Run;
 use super::gpus::GpuWork;
 
@@ -40,6 +42,7 @@ pub(super) struct Mark {
 }
 
 /// The steps in a range of a run.
+#[derive(Clone)]
 pub struct Marks {
     pub source: Source,
     /// What the marks are called. Inferred steps have no name.
@@ -75,6 +78,12 @@ impl Marks {
             tasks.count >= 2 * inferred.count || (tasks.count < FEW_REPEATS && inferred.count >= 3 * tasks.count)
         };
         Ok(inferred.filter(is_at_another_level).or(Some(tasks)))
+    }
+
+    /// The same, with the leading steps `offset` later.
+    pub(super) fn with_leading_shifted(&self, offset: Nanos) -> Self {
+        let leading = self.leading.iter().map(|&mark| Mark { range: mark.range.shifted(offset), ..mark });
+        Self { leading: leading.collect(), ..self.clone() }
     }
 
     pub(super) fn are_too_many(&self) -> bool {

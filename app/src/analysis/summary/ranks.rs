@@ -77,6 +77,21 @@ fn lateness(team: &Team) -> Vec<f64> {
 }
 
 impl Rank {
+    pub(super) fn new(name: String, track: TrackId, host: Option<TrackId>, split: Split) -> Self {
+        Self {
+            name,
+            track,
+            host,
+            split,
+            collectives: 0,
+            came_last: 0,
+            lateness: None,
+            waiting: 0,
+            transfer: 0,
+            clock: None,
+        }
+    }
+
     /// It is the member of `team` at `place`.
     fn join(&mut self, team: &Team, place: usize, lateness: f64, transfers: &[Transfer]) {
         let before = self.collectives as f64;
@@ -113,22 +128,18 @@ impl Transfer {
 impl Ranks {
     pub(super) fn new(trace: &Trace, gpus: &[GpuWork<'_>], swept: &[Swept], teams: &[Team]) -> Self {
         let gpus_of_host = gpus.iter().map(|gpu| gpu.host).counts();
-        let rank = |(gpu, swept, clock): (&GpuWork<'_>, &Swept, Option<Clock>)| {
+        let rank = |(gpu, swept): (&GpuWork<'_>, &Swept)| {
             let track = gpu.host.filter(|_| gpus_of_host[&gpu.host] == 1).unwrap_or(gpu.track);
-            Rank {
-                name: trace.track_path(track),
-                track,
-                host: gpu.host,
-                split: swept.split,
-                collectives: 0,
-                came_last: 0,
-                lateness: None,
-                waiting: 0,
-                transfer: 0,
-                clock: gpu.host.and(clock),
-            }
+            Rank::new(trace.track_path(track), track, gpu.host, swept.split)
         };
-        let mut all = itertools::izip!(gpus, swept, clocks(teams, gpus.len())).map(rank).collect_vec();
+        Self::compared(gpus.iter().zip(swept).map(rank).collect(), teams)
+    }
+
+    /// `all` know nothing of collectives yet.
+    pub(super) fn compared(mut all: Vec<Rank>, teams: &[Team]) -> Self {
+        for (clock, rank) in clocks(teams, all.len()).into_iter().zip(&mut all) {
+            rank.clock = rank.host.and(clock);
+        }
         for team in teams {
             let transfers = team.meetings.iter().map(|times| Transfer::of(times)).collect_vec();
             for (place, lateness) in lateness(team).into_iter().enumerate() {

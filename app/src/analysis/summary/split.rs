@@ -88,22 +88,47 @@ impl Split {
         }
     }
 
-    pub(in crate::analysis) fn mean(splits: impl Iterator<Item = Self> + Clone) -> Option<Self> {
-        let count = Some(splits.clone().count() as i128).filter(|&count| count > 0)?;
-        let mean = |part: fn(Self) -> Nanos| {
-            (splits.clone().map(|split| i128::from(part(split))).sum::<i128>() / count) as Nanos
-        };
-        let compute = mean(|split| split.compute);
-        let communication = mean(|split| split.communication);
-        let copies = mean(|split| split.copies);
-        let idle = mean(Self::whole) - compute - communication - copies;
-        Some(Self {
+    pub(in crate::analysis) fn mean(splits: impl Iterator<Item = Self>) -> Option<Self> {
+        let mut sum = SplitSum::default();
+        splits.for_each(|split| sum.add(split));
+        sum.mean()
+    }
+}
+
+/// The splits of several GPUs, on the way to their mean.
+#[derive(Clone, Copy, Default)]
+pub(super) struct SplitSum {
+    count: i128,
+    compute: i128,
+    communication: i128,
+    copies: i128,
+    whole: i128,
+    hidden_communication: i128,
+    unrecorded: i128,
+}
+
+impl SplitSum {
+    pub fn add(&mut self, split: Split) {
+        self.count += 1;
+        self.compute += i128::from(split.compute);
+        self.communication += i128::from(split.communication);
+        self.copies += i128::from(split.copies);
+        self.whole += i128::from(split.whole());
+        self.hidden_communication += i128::from(split.hidden_communication);
+        self.unrecorded += i128::from(split.unrecorded);
+    }
+
+    pub fn mean(&self) -> Option<Split> {
+        let count = Some(self.count).filter(|&count| count > 0)?;
+        let mean = |sum: i128| (sum / count) as Nanos;
+        let [compute, communication, copies] = [self.compute, self.communication, self.copies].map(mean);
+        Some(Split {
             compute,
             communication,
             copies,
-            idle,
-            hidden_communication: mean(|split| split.hidden_communication),
-            unrecorded: mean(|split| split.unrecorded),
+            idle: mean(self.whole) - compute - communication - copies,
+            hidden_communication: mean(self.hidden_communication),
+            unrecorded: mean(self.unrecorded),
         })
     }
 }

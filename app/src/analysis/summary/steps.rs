@@ -6,7 +6,7 @@ use kernscope_formats::{Nanos, SpanId, TimeRange, median};
 use serde::{Deserialize, Serialize};
 
 use super::phases::{self, Phase, Steady};
-use super::split::Split;
+use super::split::{Split, SplitSum};
 use super::sweep::Swept;
 use crate::analysis::steps::{Mark, Marks, Source, launches_without_work};
 use crate::analysis::{Holes, Run};
@@ -79,34 +79,73 @@ pub struct Steps {
     pub steady: Option<Steady>,
 }
 
+/// What the GPUs so far did in one step.
+#[derive(Clone, Copy, Default)]
+struct StepSum {
+    /// Whether the range cuts it on any of them.
+    is_cut: bool,
+    range: Option<TimeRange>,
+    splits: SplitSum,
+    work: Work,
+    has_hole: bool,
+}
+
+/// One for each leading mark.
+pub(super) struct StepSums(Vec<StepSum>);
+
+impl StepSums {
+    pub fn new(marks: &Marks) -> Self {
+        Self(vec![StepSum::default(); marks.leading.len()])
+    }
+
+    /// `swept` has one for each GPU of `marks`. `offset` is added to their times.
+    pub fn add(&mut self, marks: &Marks, swept: &[Swept], offset: Nanos) {
+        for (index, sum) in self.0.iter_mut().enumerate() {
+            let parts = swept.iter().enumerate().filter_map(|(gpu, own)| own.steps.get(marks.counterpart(gpu, index)?));
+            for part in parts {
+                let Some(part) = part else {
+                    sum.is_cut = true;
+                    continue;
+                };
+                let range = part.range.shifted(offset);
+                sum.range = Some(sum.range.map_or(range, |others| others.hull(range)));
+                sum.splits.add(part.split);
+                sum.work += part.work;
+                sum.has_hole |= part.has_hole;
+            }
+        }
+    }
+
+    /// With no losses yet.
+    pub fn steps(&self, marks: &Marks, holes: &Holes) -> Vec<Step> {
+        let step = |(index, (mark, sum)): (usize, (&Mark, &StepSum))| Step {
+            span: mark.span,
+            number: marks.earlier + index + 1,
+            range: sum.range.unwrap_or(mark.range),
+            on_host: marks.are_on_host.then_some(mark.range),
+            split: sum.splits.mean(),
+            work: sum.work,
+            lost_launches: 0,
+            has_hole: if sum.range.is_some() { sum.has_hole } else { holes.within(mark.range) > 0 },
+        };
+        marks.leading.iter().zip(&self.0).enumerate().filter(|(_, (_, sum))| !sum.is_cut).map(step).collect()
+    }
+}
+
 impl Steps {
     /// `swept` has one for each GPU, over `range`.
     pub(super) fn new(run: &Run, marks: &Marks, swept: &[Swept], range: TimeRange) -> Self {
-        let holes = Holes::of_run(&run.trace);
-        let step = |(index, mark): (usize, &Mark)| {
-            let of_gpus =
-                swept.iter().enumerate().filter_map(|(gpu, own)| own.steps.get(marks.counterpart(gpu, index)?));
-            let parts: Vec<_> = of_gpus.copied().collect::<Option<_>>()?;
-            let mut work = Work::default();
-            parts.iter().for_each(|part| work += part.work);
-            let range = parts.iter().map(|part| part.range).reduce(TimeRange::hull).unwrap_or(mark.range);
-            let has_hole =
-                if parts.is_empty() { holes.within(range) > 0 } else { parts.iter().any(|part| part.has_hole) };
-            Some(Step {
-                span: mark.span,
-                number: marks.earlier + index + 1,
-                range,
-                on_host: marks.are_on_host.then_some(mark.range),
-                split: Split::mean(parts.iter().map(|part| part.split)),
-                work,
-                lost_launches: 0,
-                has_hole,
-            })
-        };
-        let mut all: Vec<Step> = marks.leading.iter().enumerate().filter_map(step).collect();
-        flag_losses(run, &mut all, range);
+        let mut sums = StepSums::new(marks);
+        sums.add(marks, swept, 0);
+        let all = sums.steps(marks, &Holes::of_run(&run.trace));
+        let losses = Losses::new(run, &all, range, 0);
+        Self::with_losses(marks, all, &losses, range.clip(run.trace.range()))
+    }
+
+    pub(super) fn with_losses(marks: &Marks, mut all: Vec<Step>, losses: &Losses, range: TimeRange) -> Self {
+        losses.flag(&mut all);
         let too_many = marks.are_too_many().then_some(marks.count as u64);
-        Self::of_list(marks.source, marks.name.clone(), all, too_many, range.clip(run.trace.range()))
+        Self::of_list(marks.source, marks.name.clone(), all, too_many, range)
     }
 
     fn of_list(source: Source, name: Option<String>, all: Vec<Step>, too_many: Option<u64>, range: TimeRange) -> Self {
@@ -138,16 +177,41 @@ pub(super) fn longest(steps: &[Step]) -> Option<Step> {
     steps.iter().copied().rev().max_by_key(Step::length)
 }
 
-fn flag_losses(run: &Run, steps: &mut [Step], range: TimeRange) {
-    let recorded = || steps.iter().filter(|step| !step.has_hole);
-    let Some(usual_work) = median(|| recorded().map(|step| step.work.count as Nanos)) else { return };
-    let without_work = launches_without_work(run, range);
-    let count = |step: &Step| without_work.within(step.on_host.unwrap_or(step.range));
-    // Some tools list a launch twice, as two layers of their API, and link only one.
-    let in_every_step = recorded().map(count).min().unwrap_or(0);
-    for step in steps.iter_mut().filter(|step| !step.has_hole) {
-        if (step.work.count as f64) < usual_work || (!without_work.has_graphs && in_every_step == 0) {
-            step.lost_launches = count(step) - in_every_step;
+/// Launches that have no work in the trace.
+#[derive(Default)]
+pub(super) struct Losses {
+    /// By step.
+    counts: Vec<u64>,
+    has_graphs: bool,
+}
+
+impl Losses {
+    /// `offset` puts the run on the clock of `steps`.
+    pub fn new(run: &Run, steps: &[Step], range: TimeRange, offset: Nanos) -> Self {
+        if steps.is_empty() {
+            return Self::default();
+        }
+        let without_work = launches_without_work(run, range);
+        let count =
+            |step: &Step| without_work.within(step.on_host.unwrap_or(step.range).shifted(offset.saturating_neg()));
+        Self { counts: steps.iter().map(count).collect(), has_graphs: without_work.has_graphs }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.counts.resize(other.counts.len(), 0);
+        self.counts.iter_mut().zip(&other.counts).for_each(|(sum, count)| *sum += count);
+        self.has_graphs |= other.has_graphs;
+    }
+
+    fn flag(&self, steps: &mut [Step]) {
+        let recorded = || steps.iter().zip(&self.counts).filter(|(step, _)| !step.has_hole);
+        let Some(usual_work) = median(|| recorded().map(|(step, _)| step.work.count as Nanos)) else { return };
+        // Some tools list a launch twice, as two layers of their API, and link only one.
+        let in_every_step = recorded().map(|(_, &count)| count).min().unwrap_or(0);
+        for (step, count) in steps.iter_mut().zip(&self.counts).filter(|(step, _)| !step.has_hole) {
+            if (step.work.count as f64) < usual_work || (!self.has_graphs && in_every_step == 0) {
+                step.lost_launches = count - in_every_step;
+            }
         }
     }
 }

@@ -12,6 +12,8 @@ use crate::analysis::{Holes, Run};
 const PROGRESS_STEP: usize = 1 << 16;
 /// Ranks are compared on up to this many collectives each.
 const MOST_COLLECTIVES: usize = 1 << 14;
+/// The same for all GPUs of a job that is read file by file. Each takes some 100 bytes.
+const MOST_COLLECTIVES_IN_ALL: usize = 1 << 21;
 
 pub(super) struct Sweep<'a> {
     trace: &'a Trace,
@@ -22,6 +24,7 @@ pub(super) struct Sweep<'a> {
     /// By group.
     activities: Vec<Activity>,
     causes: &'a Causes<'a>,
+    most_collectives: usize,
 }
 
 /// One GPU's part in a step.
@@ -58,7 +61,12 @@ impl<'a> Sweep<'a> {
             activities.resize(group.id.index(), Activity::Copy);
             activities.push(Activity::of(group.kind, run.roles().of(group.id)));
         }
-        Self { trace: &run.trace, range, shown, marks, activities, causes }
+        Self { trace: &run.trace, range, shown, marks, activities, causes, most_collectives: MOST_COLLECTIVES }
+    }
+
+    /// For a part of a job that has so many `gpus`.
+    pub fn among(self, gpus: usize) -> Self {
+        Self { most_collectives: MOST_COLLECTIVES.min(MOST_COLLECTIVES_IN_ALL / gpus.max(1)), ..self }
     }
 
     /// `place` is the GPU's among the marks'.
@@ -130,7 +138,7 @@ impl<'a> Sweep<'a> {
             swept.kernel_sum = swept.kernel_sum.saturating_add(inside.duration());
         }
         if activity == Activity::Communication && inside == time {
-            if swept.collectives.len() < MOST_COLLECTIVES {
+            if swept.collectives.len() < self.most_collectives {
                 swept.collectives.push(span.id());
             } else {
                 swept.collectives_not_listed += 1;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use kernscope_formats::{Exchange, GroupId, Nanos, ProcessGroup};
+use kernscope_formats::{Exchange, GroupId, Nanos};
 use serde::{Deserialize, Serialize};
 
-use super::meetings::Call;
+use super::meetings::{Call, Likeness, Members};
 
 /// Collectives that are alike. Times are means over their kernels on all ranks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,47 +23,30 @@ pub struct Traffic {
     pub transfer: Option<f64>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Likeness<'a> {
-    kernel: GroupId,
-    exchange: Option<Exchange>,
-    group: Option<ProcessGroup<'a>>,
-    ranks: Option<u64>,
-    bytes: Option<u64>,
-    is_paired: bool,
-}
-
 impl Traffic {
     /// The most time first.
-    pub(super) fn all(calls: &[Vec<Call<'_>>]) -> Vec<Self> {
-        let mut alike = BTreeMap::<Likeness<'_>, Vec<&Call<'_>>>::new();
-        for call @ Call { kernel, facts, transfer, .. } in calls.iter().flatten() {
-            let likeness = Likeness {
-                kernel: *kernel,
-                exchange: facts.exchange,
-                group: facts.group,
-                ranks: facts.ranks,
-                bytes: facts.bytes,
-                is_paired: transfer.is_some(),
-            };
-            alike.entry(likeness).or_default().push(call);
+    pub(super) fn all(calls: &[Vec<Call>]) -> Vec<Self> {
+        let mut alike = BTreeMap::<(&Likeness, bool), Vec<&Call>>::new();
+        for call in calls.iter().flatten() {
+            alike.entry((&call.likeness, call.transfer.is_some())).or_default().push(call);
         }
-        let all = alike.into_iter().map(|(likeness, calls)| Self::new(&likeness, &calls));
+        let all = alike.into_iter().map(|((likeness, is_paired), calls)| Self::new(likeness, is_paired, &calls));
         all.sorted_by(|a, b| b.total().total_cmp(&a.total())).collect()
     }
 
-    fn new(likeness: &Likeness<'_>, calls: &[&Call<'_>]) -> Self {
+    fn new(likeness: &Likeness, is_paired: bool, calls: &[&Call]) -> Self {
         let mean =
-            |part: fn(&Call<'_>) -> Nanos| calls.iter().map(|call| part(call) as f64).sum::<f64>() / calls.len() as f64;
+            |part: fn(&Call) -> Nanos| calls.iter().map(|call| part(call) as f64).sum::<f64>() / calls.len() as f64;
+        let title = |group: &Members| if group.name.is_empty() { group.list.clone() } else { group.name.clone() };
         Self {
             kernel: likeness.kernel,
             exchange: likeness.exchange,
-            group: likeness.group.map(|group| if group.name.is_empty() { group.members } else { group.name }.into()),
+            group: likeness.group.as_ref().map(title),
             ranks: likeness.ranks,
             bytes: likeness.bytes,
             count: calls.len() as u64,
             mean: mean(|call| call.range.duration()),
-            transfer: likeness.is_paired.then(|| mean(|call| call.transfer.unwrap_or(0))),
+            transfer: is_paired.then(|| mean(|call| call.transfer.unwrap_or(0))),
         }
     }
 
