@@ -3,13 +3,16 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use kernscope_formats::{Progress, TimeRange, export};
+use kernscope_formats::export::{self, DataSet, Purpose};
+use kernscope_formats::import::RankFile;
+use kernscope_formats::{Progress, Role, Span, TimeRange};
 
-use crate::analysis::Run;
 use crate::analysis::call_tree::{TreeOptions, Weight};
 use crate::analysis::host_details::without_host_details;
 use crate::analysis::metrics::Library;
+use crate::analysis::summary::collective_of;
 use crate::analysis::work_tree::WorkTree;
+use crate::analysis::{Owners, RankRuns, Run};
 use crate::view::stacks::{self, folded};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,6 +49,31 @@ pub fn run(run: &Run, range: TimeRange, path: &Path, hides_host: bool, progress:
             folded_stacks(&Run::new(run.title.clone(), copy, &Library::default())?, range, path, progress)
         }
     }
+}
+
+/// Writes each rank of `job` as a partition.
+pub fn ranks(job: &RankRuns, data_set: DataSet, hides_host: bool, progress: &Progress) -> Result<()> {
+    let numbers = job.numbers();
+    let write = |place: usize, rank: &RankFile, mut run: Run| {
+        let quiet = &Progress::default();
+        if hides_host {
+            run = job.run_of(without_host_details(&run.trace, TimeRange::ALL, quiet)?);
+        }
+        let owners = Owners::new(&run.trace);
+        data_set.add(numbers[place], &run.trace, rank.offset(), &|span| purpose(&run, &owners, span), quiet)
+    };
+    job.for_each("Writing the ranks", progress, write, |_, ()| {})?;
+    Ok(data_set.finish()?)
+}
+
+fn purpose<'a>(run: &Run, owners: &Owners<'a>, span: Span<'a>) -> Purpose<'a> {
+    let mut purpose = Purpose::default();
+    // A task that is drawn on the GPU too counts once, on the host.
+    purpose.role = run.roles().of(span.group()).filter(|_| !run.trace.group(span.group()).is_projected);
+    if purpose.role == Some(Role::Collective) {
+        purpose.collective = collective_of(span, owners);
+    }
+    purpose
 }
 
 fn folded_stacks(run: &Run, range: TimeRange, path: &Path, progress: &Progress) -> Result<()> {

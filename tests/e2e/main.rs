@@ -21,6 +21,7 @@ mod nvidia_long_runs;
 mod nvidia_stacks;
 mod nvidia_stalls;
 mod opencl;
+mod ranks;
 mod real_stacks;
 mod rows;
 mod stacks;

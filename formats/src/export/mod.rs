@@ -1,6 +1,7 @@
 //! Writes a trace for other tools.
 
 mod chrome;
+mod data_set;
 mod parquet;
 mod perfetto;
 
@@ -11,6 +12,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::{Map, json};
 
+pub use self::data_set::{DataSet, Purpose};
 use crate::{Builder, CounterId, Error, Meaning, Number, Progress, Result, Span, StackFrame, TimeRange, Trace, Value};
 
 /// A format that can be written.
@@ -70,7 +72,7 @@ pub fn save(trace: &Trace, range: TimeRange, path: &Path, progress: &Progress) -
             packed.into_inner().map_err(io::IntoInnerError::into_error)?.finish().map(drop)
         }
         Format::Perfetto => perfetto::write(trace, out, progress),
-        _ => parquet::write(trace, out, progress).map_err(io::Error::other),
+        _ => parquet::write(trace, None, out, progress).map_err(io::Error::other),
     })
 }
 
@@ -89,11 +91,14 @@ pub fn copy_file(trace: &Trace, path: &Path, progress: &Progress) -> Result<()> 
     })
 }
 
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 /// Writes a file under another name and then renames it, so that a failure leaves an existing one whole.
 pub fn replace_file(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let attempt = || {
-        let mut file = crate::file::unpublished::create_in(folder)?;
+        let mut file = crate::file::unpublished::create_in(folder_of(path))?;
         let mut out = BufWriter::with_capacity(1 << 18, file.as_file_mut());
         write(&mut out)?;
         out.into_inner()?.sync_all()?;

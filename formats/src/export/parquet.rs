@@ -11,13 +11,16 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::ColumnDescriptor;
+use serde_json::json;
 
-use super::{args_json, frame_text, samples_and_gaps};
-use crate::{CounterId, Kind, Meaning, Memory, Number, Progress, Route, Stack, Status, Trace};
+use super::{Purpose, args_json, frame_text, samples_and_gaps};
+use crate::{
+    CounterId, Kind, Meaning, Memory, Nanos, Number, ProcessGroup, Progress, Route, Span, Stack, Status, Trace,
+};
 
 const ROWS_PER_GROUP: usize = 1 << 17;
 
-const SCHEMA: &str = "message event {
+const COLUMNS: &str = "
     optional binary type (STRING); optional binary kind (STRING); optional binary track (STRING);
     optional binary name (STRING); optional binary category (STRING); optional binary unit (STRING);
     optional binary args (STRING);
@@ -25,10 +28,40 @@ const SCHEMA: &str = "message event {
     optional int64 depth; optional int64 device; optional int64 value_int;
     optional int64 value_uint (INTEGER(64, false));
     optional double value; optional boolean finished;
-    optional binary from_memory (STRING); optional binary to_memory (STRING); optional binary stack (STRING);
-}";
+    optional binary from_memory (STRING); optional binary to_memory (STRING); optional binary stack (STRING);";
+const DATA_SET_COLUMNS: &str = "
+    optional binary role (STRING); optional binary exchange (STRING); optional binary process_group (STRING);
+    optional int64 collective_number;";
 
-/// The columns of [`SCHEMA`], in its order.
+/// What a rank's file in a data set has beyond the events.
+#[derive(Clone, Copy)]
+pub(super) struct Partition<'a, 'b> {
+    pub offset: Nanos,
+    pub purpose: &'b dyn Fn(Span<'a>) -> Purpose<'a>,
+}
+
+/// The cells of [`DATA_SET_COLUMNS`].
+struct PurposeCells {
+    role: Option<ByteArray>,
+    exchange: Option<ByteArray>,
+    process_group: Option<ByteArray>,
+    number: Option<i64>,
+}
+
+impl PurposeCells {
+    fn new(Purpose { role, collective }: Purpose<'_>) -> Option<Box<Self>> {
+        let word = |value: serde_json::Value| text(value.as_str()?);
+        let group = |group: ProcessGroup<'_>| text(format!("{} {}", group.name, group.members).trim());
+        Some(Box::new(Self {
+            role: word(json!(role?)),
+            exchange: word(json!(collective.exchange)),
+            process_group: collective.group.and_then(group),
+            number: collective.sequence.and_then(|number| number.try_into().ok()),
+        }))
+    }
+}
+
+/// The [`COLUMNS`], in their order.
 #[derive(Default)]
 struct Row {
     texts: [Option<ByteArray>; 7],
@@ -42,6 +75,7 @@ struct Row {
     finished: Option<bool>,
     route: Route,
     stack: Option<ByteArray>,
+    purpose: Option<Box<PurposeCells>>,
 }
 
 impl Row {
@@ -51,6 +85,9 @@ impl Row {
             "from_memory" => memory(self.route.from),
             "to_memory" => memory(self.route.to),
             "stack" => self.stack.clone(),
+            "role" => self.purpose.as_ref()?.role.clone(),
+            "exchange" => self.purpose.as_ref()?.exchange.clone(),
+            "process_group" => self.purpose.as_ref()?.process_group.clone(),
             _ => self.texts[index].clone(),
         }
     }
@@ -118,6 +155,9 @@ impl<W: Write + Send> Table<'_, W> {
                     let column = writer.get_descriptor().clone();
                     write!(writer, |row| row.text(&column, index))
                 }
+                ColumnWriter::Int64ColumnWriter(writer) if writer.get_descriptor().name() == "collective_number" => {
+                    write!(writer, |row| row.purpose.as_ref()?.number)
+                }
                 ColumnWriter::Int64ColumnWriter(writer) => {
                     write!(writer, |row| row.integers()[index - row.texts.len()])
                 }
@@ -133,9 +173,16 @@ impl<W: Write + Send> Table<'_, W> {
     }
 }
 
-pub(super) fn write(trace: &Trace, out: &mut (dyn Write + Send), progress: &Progress) -> Result<()> {
+pub(super) fn write<'a>(
+    trace: &'a Trace,
+    partition: Option<Partition<'a, '_>>,
+    out: &mut (dyn Write + Send),
+    progress: &Progress,
+) -> Result<()> {
+    let offset = partition.map_or(0, |partition| partition.offset);
+    let schema = format!("message event {{ {COLUMNS} {} }}", partition.map_or("", |_| DATA_SET_COLUMNS));
     let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
-    let file = SerializedFileWriter::new(out, Arc::new(parse_message_type(SCHEMA)?), Arc::new(properties))?;
+    let file = SerializedFileWriter::new(out, Arc::new(parse_message_type(&schema)?), Arc::new(properties))?;
     let mut table = Table { file, rows: Vec::new(), progress };
     let counter_texts = |row_type: &str, id: CounterId| {
         let counter = trace.counter(id);
@@ -156,7 +203,7 @@ pub(super) fn write(trace: &Trace, out: &mut (dyn Write + Send), progress: &Prog
         let track = text(&trace.track_path(lane.track));
         let device = trace.track_device(lane.track).map(|device| device.0.into());
         for span in lane.spans.iter() {
-            let range = span.range();
+            let range = span.range().shifted(offset);
             let id = Some(span.id().0 as i64);
             let args = args_json(span);
             let is_span = span.kind() != Kind::Marker;
@@ -180,6 +227,7 @@ pub(super) fn write(trace: &Trace, out: &mut (dyn Write + Send), progress: &Prog
                 finished: is_span.then_some(span.status().has_duration()),
                 route: span.route(),
                 stack: span.stack().map(|stack| stacks.entry(stack.id()).or_insert_with(|| stack_text(stack)).clone()),
+                purpose: partition.and_then(|partition| PurposeCells::new((partition.purpose)(span))),
                 ..Row::default()
             })?;
             for (counter, value) in span.values() {
@@ -205,7 +253,7 @@ pub(super) fn write(trace: &Trace, out: &mut (dyn Write + Send), progress: &Prog
             let device = counter.device.map(|device| device.0.into());
             table.push(Row {
                 texts: texts.clone(),
-                start: Some(range.start),
+                start: Some(range.shifted(offset).start),
                 duration,
                 device,
                 value,
