@@ -9,7 +9,7 @@ use kernscope_formats::{Progress, Trace, export, import};
 use crate::analysis::metrics::Library;
 use crate::analysis::{Cache, RankRuns, Run, Vocabulary};
 
-const CACHE_BYTES: u64 = 256 << 20;
+const CACHE_BYTES: u64 = 1 << 30;
 /// A smaller run is worked out too quickly to be worth a file.
 const LEAST_CACHED_SPANS: u64 = 50_000;
 

@@ -85,10 +85,10 @@ fn a_large_run_is_kept_in_the_cache_until_its_file_or_the_vocabulary_changes() {
     write(100);
     assert_eq!((split(), kept()), ([500, 0, 0, 495], 0));
     write(50_000);
-    assert_eq!(([split(), split()], kept()), ([[250_000, 0, 0, 249_995]; 2], 1));
+    assert_eq!(([split(), split()], kept()), ([[250_000, 0, 0, 249_995]; 2], 2));
     write(50_001);
     assert_eq!(split(), [250_005, 0, 0, 250_000]);
     std::fs::create_dir(here.path("kernscope")).unwrap();
     here.write("kernscope/vocabulary.toml", "[[entry]]\nrole = 'collective'\nkinds = ['kernel']\nis = ['k1']\n");
-    assert_eq!((split(), kept()), ([245_005, 5000, 0, 250_000], 3));
+    assert_eq!((split(), kept()), ([245_005, 5000, 0, 250_000], 6));
 }

@@ -73,6 +73,6 @@ fn a_kept_summary_has_its_code_and_is_only_for_its_own_steps() {
     assert!(fresh[0] != fresh[1]);
     for _ in 0..2 {
         assert!(marks.map(|mark| summary(Some(folder.path()), mark)) == fresh);
-        assert_eq!(files(folder.path()), 2);
+        assert_eq!(files(folder.path()), 3, "the origins, and two summaries");
     }
 }

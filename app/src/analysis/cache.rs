@@ -60,14 +60,16 @@ impl Cache {
 
     fn write(&self, key: u128, result: &impl Serialize) -> io::Result<()> {
         let payload = postcard::to_stdvec(result).map_err(io::Error::other)?;
-        let bytes = [&checksum(key, &payload)[..], &payload].concat();
-        let room = self.most_bytes.checked_sub(size_on_disk(bytes.len() as u64)).ok_or(io::ErrorKind::FileTooLarge)?;
+        let parts = [&checksum(key, &payload)[..], &payload];
+        let bytes = parts.iter().map(|part| part.len() as u64).sum();
+        let room = self.most_bytes.checked_sub(size_on_disk(bytes)).ok_or(io::ErrorKind::FileTooLarge)?;
         let mut folders = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
         folders.recursive(true).create(&self.folder)?;
         self.shrink_to(room)?;
-        export::replace_file(&self.path(key), |out| out.write_all(&bytes)).map_err(io::Error::other)
+        export::replace_file(&self.path(key), |out| parts.iter().try_for_each(|part| out.write_all(part)))
+            .map_err(io::Error::other)
     }
 
     /// Another process may be doing the same, so a file that is gone is passed over.

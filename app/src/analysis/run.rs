@@ -127,7 +127,7 @@ impl Run {
         }
     }
 
-    /// A summary refers to origins, so those are worked out even where it is not.
+    /// A summary refers to origins, so it is kept under theirs, and they are known whenever it is.
     pub(super) fn cached_summary(
         &self,
         inputs: impl Hash,
@@ -143,8 +143,10 @@ impl Run {
         let trace = self.trace.clone();
         let roles = self.roles.clone();
         let vocabulary = self.vocabulary.clone();
+        let cache = self.cache.clone();
         self.origins.get(progress, move |progress| {
-            Origins::new(&trace, roles.get_or_init(|| Roles::new(&trace, &vocabulary)), progress).map(Arc::new)
+            let work = || Origins::new(&trace, roles.get_or_init(|| Roles::new(&trace, &vocabulary)), progress);
+            cache.get("origins", work).map(Arc::new)
         })
     }
 

@@ -2,7 +2,7 @@ use super::{StackId, TrackId};
 use crate::TimeRange;
 
 /// What a [`StackFrame`] stands for. The numbers are those of the file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FrameKind {

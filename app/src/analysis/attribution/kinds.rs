@@ -47,8 +47,8 @@ struct Cluster {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 struct Context {
     cluster: u32,
-    /// The index of its label.
-    previous: Option<u32>,
+    /// One more than the index of its label, or zero.
+    previous: u32,
 }
 
 /// Kind 0, of family 0, is for launches that the fit never saw.
@@ -133,7 +133,7 @@ impl Kinds {
         let clusters = self.clusters.get(launch.label.index()).map_or(&[][..], Vec::as_slice);
         let longer = clusters.partition_point(|cluster| cluster.shortest <= launch.range.duration());
         let cluster = clusters.get(longer.saturating_sub(1)).map_or(0, |cluster| cluster.kind);
-        Context { cluster, previous: launch.previous.map(|label| label.index() as u32) }
+        Context { cluster, previous: launch.previous.map_or(0, |label| label.index() as u32 + 1) }
     }
 
     #[inline]

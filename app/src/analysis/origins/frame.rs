@@ -17,7 +17,7 @@ impl FrameId {
 }
 
 /// A [`StackFrame`] that owns its text. Text that is not known is empty.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Frame {
     pub kind: FrameKind,
     pub function: Box<str>,
@@ -88,7 +88,7 @@ fn is_function(kind: FrameKind) -> bool {
 }
 
 /// How well a frame answers "which line was that?". The best is last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum LineRank {
     /// A line of PyTorch, Python's own library or the like.
     Foundation,

@@ -37,7 +37,7 @@ impl HostCode {
 }
 
 /// Where a thread was, from each time until the next.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct History {
     times: Vec<Nanos>,
     origins: Vec<Option<OriginId>>,

@@ -32,6 +32,7 @@ use foldhash::{HashMap, HashSet};
 use kernscope_formats::{
     FrameKind, HostSample, Progress, Result, Role, Span, SpanId, StackId, TimeRange, Trace, TrackId,
 };
+use serde::{Deserialize, Serialize};
 
 pub use self::bands::{Band, Level};
 pub use self::frame::{Frame, FrameId};
@@ -46,7 +47,7 @@ pub(super) use self::vocabulary::shapes_of;
 use super::Roles;
 
 /// The origins of one run. Its methods take that run's spans and ids.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Origins {
     paths: Paths,
     tables: Tables,
@@ -54,7 +55,7 @@ pub struct Origins {
 }
 
 /// What is known of the host's threads, beyond the origins of their spans.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 struct Threads {
     /// Where a thread was at each time, if its spans say so and it has no samples.
     histories: HashMap<TrackId, History>,

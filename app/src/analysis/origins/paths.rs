@@ -24,7 +24,7 @@ impl OriginId {
 }
 
 /// What a path adds to its parent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Step {
     pub frame: FrameId,
     /// An operator's, by their place in [`Paths::shapes`].
@@ -39,7 +39,7 @@ impl From<FrameId> for Step {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Node {
     pub parent: Option<OriginId>,
     pub step: Step,
@@ -47,7 +47,7 @@ pub(super) struct Node {
 }
 
 /// What a whole path holds. Each id is that of the path up to the innermost frame of its sort.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Digest {
     pub operator: Option<OriginId>,
     pub module: Option<OriginId>,
@@ -61,7 +61,7 @@ pub(super) struct Digest {
     depth: u16,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Paths {
     pub nodes: Vec<Node>,
     pub frames: Vec<Frame>,

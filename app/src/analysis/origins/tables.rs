@@ -1,10 +1,11 @@
 //! Finds a span's origin: by its row on the tracks that have a table, and else by its label.
 
 use kernscope_formats::{Span, StackId, Trace, TrackId};
+use serde::{Deserialize, Serialize};
 
 use super::paths::{OriginId, PathBuilder};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Tables {
     by_stack: Vec<Option<OriginId>>,
     /// Empty if the run has no stacks.
@@ -14,7 +15,7 @@ pub(super) struct Tables {
 }
 
 /// A track's spans have consecutive ids.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct TrackTable {
     first: usize,
     origins: Box<[Option<OriginId>]>,
