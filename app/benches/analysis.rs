@@ -100,6 +100,14 @@ fn explain(open: impl Fn() -> Outcome<Run>) -> Outcome<()> {
     Ok(())
 }
 
+/// The seconds that DuckDB takes.
+fn peer(folder: &Path) -> Outcome<f64> {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+    let mut python = Command::new(tests.join(".venv/bin/python"));
+    let output = python.arg(tests.join("tools/split_by_time.py")).current_dir(folder).output()?;
+    Ok(String::from_utf8(output.stdout)?.trim().parse().map_err(|_| String::from_utf8_lossy(&output.stderr))?)
+}
+
 fn main() -> Outcome<()> {
     let folder = tempfile::tempdir()?;
     let progress = Progress::default();
@@ -120,17 +128,19 @@ fn main() -> Outcome<()> {
     };
     let compare = || Outcome::Ok(Comparison::of_runs(&open()?, &open()?, &progress)?);
     let steps = || Outcome::Ok(Marks::of_run(&open()?, &progress)?.map_or(0, |marks| marks.count));
-    let mut best = [f64::INFINITY; 4];
+    let mut best = [f64::INFINITY; 5];
     for _ in 0..ROUNDS {
-        let round = [seconds(|| report(1))?, seconds(|| report(2))?, seconds(compare)?, seconds(steps)?];
+        let round =
+            [seconds(|| report(1))?, seconds(|| report(2))?, peer(folder.path())?, seconds(compare)?, seconds(steps)?];
         best = std::array::from_fn(|at| best[at].min(round[at]));
     }
-    let [one, two, compared, stepped] = best;
+    let [one, two, duckdb, compared, stepped] = best;
     println!(
         "{launches} launches, {} samples of {COUNTERS} counters; best of {ROUNDS}",
         open()?.trace.samples(CounterId(0)).len()
     );
     println!("report on one thread {one:.2} s, on two {two:.2} s: {:.2} x", one / two);
+    println!("DuckDB, splitting by time only, on two threads {duckdb:.2} s: {:.2} x the report", duckdb / two);
     println!("identical on any number of threads: {}", report(1)? == report(5)?);
     println!("peak heap {} MiB", heap::peak_during(|| report(2).is_ok()).1);
     println!("compare {compared:.2} s: {:.2} x two reports", compared / two / 2.0);
@@ -138,17 +148,5 @@ fn main() -> Outcome<()> {
     println!("finding {} steps {stepped:.2} s: {:.2} x the report", steps()?, stepped / two);
 
     explain(open)?;
-    code::run(folder.path(), launches)?;
-
-    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
-    let peer = Command::new(tests.join(".venv/bin/python"))
-        .arg(tests.join("tools/split_by_time.py"))
-        .current_dir(&folder)
-        .output()?;
-    let peer: f64 = String::from_utf8(peer.stdout)?
-        .trim()
-        .parse()
-        .map_err(|_| String::from_utf8_lossy(&peer.stderr).into_owned())?;
-    println!("DuckDB, splitting by time only, on two threads {peer:.2} s: {:.2} x the report", peer / two);
-    Ok(())
+    code::run(folder.path(), launches)
 }

@@ -4,6 +4,7 @@ Run where kernels.csv and samples.csv are. Prints the seconds of the best of two
 """
 
 import time
+from pathlib import Path
 
 import duckdb
 
@@ -11,8 +12,9 @@ COUNTERS = [f"c{index}" for index in range(8)]
 PERIOD = 100_000
 
 duckdb.sql("set threads = 2; set enable_progress_bar = false")
-duckdb.read_csv("kernels.csv", names=["name", "first", "last"]).to_parquet("kernels.parquet")
-duckdb.read_csv("samples.csv", names=["first", "last", *COUNTERS]).to_parquet("samples.parquet")
+if not Path("samples.parquet").exists():
+    duckdb.read_csv("kernels.csv", names=["name", "first", "last"]).to_parquet("kernels.parquet")
+    duckdb.read_csv("samples.csv", names=["first", "last", *COUNTERS]).to_parquet("samples.parquet")
 
 # The period is known and exact here, which allows a hash join: much faster than a join on ranges.
 SHARES = ", ".join(
