@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::hash::Hash;
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use kernscope_formats::{Result, Trace, export};
@@ -95,13 +95,31 @@ fn size_on_disk(bytes: u64) -> u64 {
 
 /// One run's part of a cache. By default there is none, and every result is worked out.
 #[derive(Clone, Default)]
-pub(super) struct RunCache(Option<(Cache, Arc<Trace>)>);
+pub(super) struct RunCache(Option<(Cache, Arc<Source>)>);
+
+/// The trace that results come from.
+struct Source {
+    trace: Arc<Trace>,
+    /// As it was on opening.
+    checksum: u64,
+    is_sound: OnceLock<bool>,
+}
+
+impl Source {
+    /// A trace that is damaged, or has been written over, must leave no results under the sound one's checksum.
+    fn is_what_it_states(&self) -> bool {
+        // Two threads may both verify. To wait for the other could hold up the pool that it needs.
+        let is_sound = self.is_sound.get().copied().unwrap_or_else(|| self.trace.verify().is_ok());
+        *self.is_sound.get_or_init(|| is_sound) && self.trace.checksum() == self.checksum
+    }
+}
 
 impl RunCache {
     /// `settings` are what any of the run's results may depend on, beside its trace.
     pub fn new(cache: &Cache, trace: &Arc<Trace>, settings: impl Hash) -> Self {
-        let key = hash((cache.key, trace.checksum(), trace.byte_len(), settings));
-        Self(Some((Cache { key, ..cache.clone() }, trace.clone())))
+        let source = Source { trace: trace.clone(), checksum: trace.checksum(), is_sound: OnceLock::new() };
+        let key = hash((cache.key, source.checksum, settings));
+        Self(Some((Cache { key, ..cache.clone() }, source.into())))
     }
 
     /// `inputs` must name the result, and hold all else that `work` depends on.
@@ -109,14 +127,13 @@ impl RunCache {
     where
         T: Serialize + DeserializeOwned,
     {
-        let Some((cache, trace)) = &self.0 else { return work() };
+        let Some((cache, source)) = &self.0 else { return work() };
         let key = hash((cache.key, inputs));
         if let Some(result) = cache.read(key) {
             return Ok(result);
         }
         let result = work()?;
-        // A damaged trace states the checksum of the sound one, which must not inherit its results.
-        if trace.verify().is_ok() {
+        if source.is_what_it_states() {
             cache.write(key, &result).ok();
         }
         Ok(result)
@@ -202,6 +219,17 @@ mod tests {
         let damaged = ends.filter_map(open_damaged).next().unwrap();
         assert_eq!(ask(&RunCache::new(&cache, &damaged.into(), "settings"), "name", 1), 1);
         assert_eq!(ask(&sound, "name", 2), 2);
+    }
+
+    #[test]
+    fn nor_does_one_that_is_written_over_while_it_is_open() {
+        let (folder, cache, own) = with_room_for(9);
+        ask(&own, "before", 1);
+        trace(&folder.path().join("other"), END + 1);
+        let mut file = File::options().write(true).open(folder.path().join("run")).unwrap();
+        io::copy(&mut File::open(folder.path().join("other")).unwrap(), &mut file).unwrap();
+        ask(&own, "after", 1);
+        assert_eq!(files(&cache).len(), 1);
     }
 
     #[test]

@@ -79,12 +79,12 @@ impl Container {
     pub fn is_unchanged(&self) -> bool {
         #[cfg(unix)]
         self.guard.get_or_init(|| super::guard::Guard::new(&self.map));
-        self.map.starts_with(bytemuck::bytes_of(&self.header))
-            && checksum(&self.map[self.header.table_offset as usize..]) == self.header.table_checksum
+        self.map.starts_with(bytemuck::bytes_of(&self.header)) && self.checksum() == self.header.table_checksum
     }
 
+    /// Of the table as it is now, which has those of the sections.
     pub fn checksum(&self) -> u64 {
-        self.header.checksum
+        checksum(&self.map[self.header.table_offset as usize..])
     }
 
     pub fn path(&self) -> &Path {

@@ -215,7 +215,9 @@ impl Trace {
         self.file.verify()
     }
 
-    /// The checksum that the file states for all of its content. Only [`Trace::verify`] shows that it holds.
+    /// A checksum of those that the file states for its sections. Only [`Trace::verify`] shows that they hold.
+    ///
+    /// It is read anew each time, so it changes if the file is written over.
     pub fn checksum(&self) -> u64 {
         self.file.checksum()
     }
