@@ -16,6 +16,8 @@ const SLOW: f64 = 0.75;
 /// From then on, each step goes this much further.
 const OVER_RELAXATION: f64 = 1.7;
 const MOST_SWEEPS: usize = 250;
+/// Enough for the first errors to fade.
+const MOST_SWEEPS_WITH_IDLE_HELD: usize = 30;
 /// A sweep that moves no more than this share of the counts is the last.
 const SETTLED: f64 = 2e-4;
 
@@ -139,21 +141,21 @@ impl<'a, const N: usize> Descent<'a, N> {
 
     /// The best rates for the idle rate that it started from.
     pub fn with_idle_held(mut self) -> Vec<Block<N>> {
-        self.settle(self.design.idle());
+        self.settle(self.design.idle(), MOST_SWEEPS_WITH_IDLE_HELD);
         self.rates
     }
 
     /// The idle rate moves last. It would take up the others' first errors, and be slow to give them back.
     pub fn solution(mut self) -> Vec<Block<N>> {
-        self.settle(self.design.idle());
-        self.settle(self.rates.len());
+        self.settle(self.design.idle(), MOST_SWEEPS_WITH_IDLE_HELD);
+        self.settle(self.rates.len(), MOST_SWEEPS);
         self.rates
     }
 
     /// Moves the first so many `kinds`.
-    fn settle(&mut self, kinds: usize) {
+    fn settle(&mut self, kinds: usize, most_sweeps: usize) {
         let mut moved_before = f64::INFINITY;
-        for _ in 0..MOST_SWEEPS {
+        for _ in 0..most_sweeps {
             let moved = self.sweep(kinds);
             if moved <= SETTLED * self.total * N as f64 {
                 break;
