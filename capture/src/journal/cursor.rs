@@ -96,6 +96,32 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Passes over the next records for as long as they are plain tasks that end within a few words.
+    ///
+    /// That is several times faster than decoding them, which would barely keep up with a thread that only marks.
+    #[inline]
+    pub fn skip_whole_tasks(&mut self) {
+        const LOOKAHEAD: usize = 64;
+        if let Record::NextPayload(_) = self.event.record {
+            return;
+        }
+        let mut depth = 0_usize;
+        let mut ahead = 0;
+        while let Some(head) = self.words.get(ahead).filter(|_| ahead < LOOKAHEAD) {
+            let Head { tag, words, subject } = Head::decode(mapping::acquire(head));
+            match tag {
+                BRIEF if subject.domain != 0 => depth += 1,
+                Begin::TAG => depth += 1,
+                BRIEF | End::TAG if depth > 0 => depth -= 1,
+                _ => return,
+            }
+            ahead += 1 + words;
+            if depth == 0 {
+                self.words = self.words.get(std::mem::take(&mut ahead)..).unwrap_or_default();
+            }
+        }
+    }
+
     fn next_chunk(&mut self) -> bool {
         self.current.take().inspect(|chunk| self.mapping.release(chunk.bytes()));
         let Some(chunk) = self.chunks.split_off_first() else { return false };

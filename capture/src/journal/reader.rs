@@ -151,19 +151,24 @@ impl JournalFile {
 
     /// Visits every record in the order of writing, across threads. Returns how many could not be read.
     pub fn merge(&self, visit: impl FnMut(&Event) -> Result<()>) -> Result<u64> {
-        self.merge_by(&self.strands, Event::paired_at, visit)
+        self.merge_by(&self.strands, Event::paired_at, |_| {}, visit)
     }
 
-    /// The same for some records, with the changes of counters in their order too.
+    /// The same for some records, with the changes of counters in their order too. It may leave out whole tasks.
     pub fn merge_changes(&self, strands: &[Strand], mut visit: impl FnMut(&Event)) {
         let time = |event: &Event| match event.record {
             Record::Set(Set { time, .. }) | Record::Add(Add { time, .. }) | Record::Gap(Gap { time }) => Some(time),
             _ => event.paired_at(),
         };
-        let Ok(_) = self.merge_by(strands, time, |event| {
-            visit(event);
-            Ok::<_, Infallible>(())
-        });
+        let Ok(_) = self.merge_by(
+            strands,
+            time,
+            |cursor| cursor.skip_whole_tasks(),
+            |event| {
+                visit(event);
+                Ok::<_, Infallible>(())
+            },
+        );
     }
 
     /// Records that have a `written_at` come in its order. A time that the program supplied orders nothing.
@@ -171,6 +176,7 @@ impl JournalFile {
         &self,
         strands: &[Strand],
         written_at: impl Fn(&Event) -> Option<u64>,
+        skip: impl Fn(&mut Cursor<'_>),
         mut visit: impl FnMut(&Event) -> Result<(), E>,
     ) -> Result<u64, E> {
         let is_own = |time: &u64| (time & NANOS == 0) == (self.header.uses_cycles != 0);
@@ -186,6 +192,7 @@ impl JournalFile {
                     break;
                 }
                 visit(&cursor.event)?;
+                skip(cursor);
                 if !cursor.advance() {
                     break;
                 }

@@ -23,6 +23,8 @@ struct Program {
     sums: Vec<i64>,
 }
 
+/// Tasks up to this number have defined names, and so can be written briefly.
+const NAMES: u32 = 6000;
 const COUNTER: Subject = Subject::named(1);
 
 impl Program {
@@ -35,12 +37,19 @@ impl Program {
         let class = class::OVERLAPPED;
         match self.random.u8(..100) {
             0..30 => {
-                writer.write_with(&[name.as_bytes()], Subject::NONE, Begin { time });
+                match Some(self.made as u32).filter(|&number| number < NAMES && self.random.u8(..4) > 0) {
+                    Some(number) => writer.write_task_edge(number),
+                    None => writer.write_with(&[name.as_bytes()], Subject::NONE, Begin { time }),
+                }
                 self.stacks[thread].push(self.made);
                 self.begun.insert(self.made);
             }
             30..60 if !self.stacks[thread].is_empty() => {
-                writer.write(Subject::NONE, End { time });
+                if self.random.bool() {
+                    writer.write_task_edge(INLINE);
+                } else {
+                    writer.write(Subject::NONE, End { time });
+                }
                 self.ended.extend(self.stacks[thread].pop());
             }
             60..70 => {
@@ -114,6 +123,9 @@ fn what_is_left_after_any_cuts_is_what_happened_since_the_last() {
             sums: Vec::new(),
         };
         program.writers[0].write_with(&[b"level"], COUNTER, DefineCounter::default());
+        for name in 1..NAMES {
+            program.writers[0].write_with(&[name.to_string().as_bytes()], Subject::named(name), DefineName {});
+        }
         program.writers[0].write(COUNTER, Set { time: clock::now(), ..Set::default() });
         let mut trimmer = Trimmer::new(folder.clone(), control.clone(), None);
         let mut follower = Tail::default();
