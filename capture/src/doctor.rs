@@ -1,8 +1,11 @@
 //! What can be captured on this machine, and the fix for what cannot.
 
-use crate::demo::opencl;
+use itertools::Itertools;
+
+use crate::demo::{loaders, opencl, vulkan};
+use crate::recorder::vulkan::{ADDED_FOLDERS, ONLY_FOLDERS};
 use crate::recorder::{cycles_are_steady, has_opencl_platform, loader_advice};
-use crate::sampler::{Backends, Setup, check_host_samples};
+use crate::sampler::{Backends, Setup, UNVERIFIED, check_host_samples};
 
 /// Whether something can be captured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +56,7 @@ pub fn checks() -> Vec<Check> {
         Check::ready("Clock", clock),
         Check::ready("ITT and NVTX", "tasks, markers and counters need nothing installed"),
         check_opencl(),
+        check_vulkan(),
         check_host_samples(),
     ];
     checks.extend(Backends::new(Setup::default()).iter().flat_map(|(_, backend)| backend.probe()));
@@ -73,5 +77,31 @@ fn check_opencl() -> Check {
         Check::ready(NAME, devices.join(", "))
     } else {
         Check::blocked(NAME, format!("the default libOpenCL.so.1 has no layers: {}", loader_advice()))
+    }
+}
+
+fn check_vulkan() -> Check {
+    const NAME: &str = "Vulkan";
+    const NVIDIA: u32 = 0x10de;
+    let gpus = match vulkan::Api::load() {
+        Ok(api) => api.gpus(),
+        Err(vulkan::Missing::Driver) => Vec::new(),
+        Err(vulkan::Missing::Loader) => {
+            return Check::absent(NAME, "no loader: install one, such as Debian's libvulkan1");
+        }
+    };
+    let describe = |gpu: &vulkan::Gpu| match gpu {
+        _ if !gpu.has_timestamps => format!("{} (no timestamps, so only calls and frames)", gpu.name),
+        _ if gpu.is_cpu || gpu.vendor == NVIDIA => gpu.name.clone(),
+        _ => format!("{} ({UNVERIFIED})", gpu.name),
+    };
+    let is_old = loaders::mapped("libvulkan.so").is_some_and(|loader| !loaders::knows(&loader, ADDED_FOLDERS));
+    if gpus.is_empty() {
+        Check::absent(NAME, "no driver: install your GPU's, or mesa-vulkan-drivers")
+    } else if is_old && std::env::var_os(ONLY_FOLDERS).is_none() {
+        let fix = format!("set {ONLY_FOLDERS}=/usr/share/vulkan/explicit_layer.d");
+        Check::blocked(NAME, format!("the loader is too old to take an added layer: update it, or {fix}"))
+    } else {
+        Check::ready(NAME, gpus.iter().map(describe).join(", "))
     }
 }

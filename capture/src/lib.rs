@@ -25,6 +25,7 @@ pub use doctor::{Check, Health, checks};
 pub use error::{Error, Result};
 pub use kernscope_mark::task;
 pub use recorder::folder::{has_journal, recover};
+pub use recorder::vulkan::VulkanExtras;
 pub use recorder::{Live, Options, Outcome, Recording};
 #[doc(hidden)]
 pub use sampler::intel::oa_recorder;

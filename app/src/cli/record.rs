@@ -69,6 +69,9 @@ pub struct Args {
     /// A local folder for the journal [default: beside the trace, or the temporary folder if that is on a network]
     #[arg(long, value_name = "DIR")]
     journal_folder: Option<PathBuf>,
+    /// What else to record of Vulkan's work; each changes how that work runs
+    #[arg(long, value_enum, value_name = "A,B", value_delimiter = ',')]
+    vulkan: Vec<VulkanExtra>,
     /// Preload this OpenCL loader, where the program's own has no layers; `kernscope doctor` says when
     #[arg(long, value_name = "LIBRARY")]
     opencl_loader: Option<PathBuf>,
@@ -140,6 +143,16 @@ enum Stacks {
     None,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum VulkanExtra {
+    /// The time of each draw
+    Draws,
+    /// Invocations and primitives, for each span
+    Statistics,
+    /// Keep work on a queue from overlapping
+    Barriers,
+}
+
 fn duration(text: &str) -> Result<Duration, String> {
     parse_duration(text).map(|nanos| Duration::from_nanos(nanos as u64))
 }
@@ -178,6 +191,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     options.rocprof = args.rocprof;
     options.stacks = args.stacks == Stacks::All;
     options.shapes = args.shapes;
+    options.vulkan.draws = args.vulkan.contains(&VulkanExtra::Draws);
+    options.vulkan.statistics = args.vulkan.contains(&VulkanExtra::Statistics);
+    options.vulkan.barriers = args.vulkan.contains(&VulkanExtra::Barriers);
     options.stalls = args.stalls.resolve(&options)?;
     options.keep = args.keep;
     options.max_size = args.max_size;

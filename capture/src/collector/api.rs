@@ -6,6 +6,7 @@ use crate::journal::layout::{DefineApi, INLINE, Payload, Subject, extent};
 
 pub const OPENCL: Api = Api { number: 1, name: "OpenCL", queue_word: "queue", extent: extent::ITEMS };
 pub const CUDA: Api = Api { number: 2, name: "CUDA", queue_word: "stream", extent: extent::BLOCKS };
+pub const VULKAN: Api = Api { number: 3, name: "Vulkan", queue_word: "queue", extent: extent::BLOCKS };
 
 pub struct Api {
     /// The domain of its records, which keeps its queues and correlation ids apart from those of other APIs.

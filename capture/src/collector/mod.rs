@@ -8,6 +8,7 @@
 #![cfg_attr(not(collector), allow(dead_code))]
 
 mod api;
+mod call;
 pub mod clock;
 pub mod control;
 pub mod cuda;
@@ -27,6 +28,7 @@ mod shapes;
 pub mod stacks;
 mod steering;
 mod sys;
+mod vulkan;
 pub mod writer;
 
 pub use self::sys::without_signals;

@@ -67,6 +67,14 @@ unsafe extern "C" {
     pub safe fn pthread_key_create(key: &mut u32, destructor: extern "C" fn(usize)) -> c_int;
     pub safe fn pthread_setspecific(key: u32, value: usize) -> c_int;
     safe fn pthread_setcancelstate(state: c_int, old: &mut c_int) -> c_int;
+    fn process_vm_readv(
+        pid: u32,
+        to: &[usize; 2],
+        one: usize,
+        from: *const [usize; 2],
+        parts: usize,
+        flags: usize,
+    ) -> isize;
     fn syscall(number: c_long, ...) -> c_long;
     fn prctl(option: c_int, ...) -> c_int;
     safe fn pthread_sigmask(how: c_int, set: &[u64; 16], old: &mut [u64; 16]) -> c_int;
@@ -150,6 +158,17 @@ pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {
 /// Starts a thread [`without_signals`]. Returns whether it started.
 pub fn spawn_quietly(name: &str, work: impl FnOnce() + Send + 'static) -> bool {
     without_signals(|| std::thread::Builder::new().name(name.into()).spawn(work)).is_ok()
+}
+
+/// Fills `copy` from `address`, up to the first page that cannot be read. Returns how many bytes that gave.
+pub fn read_up_to_fault(address: usize, copy: &mut [u64]) -> usize {
+    let bytes = size_of_val(copy);
+    // The kernel gives each part whole or not at all.
+    let in_page = bytes.min((address + 1).next_multiple_of(getpagesize() as usize) - address);
+    let from = [[address, in_page], [address + in_page, bytes - in_page]];
+    let to = [copy.as_mut_ptr().expose_provenance(), bytes];
+    // SAFETY: each pair is an `iovec`, and only `copy` is written.
+    usize::try_from(unsafe { process_vm_readv(std::process::id(), &to, 1, from.as_ptr(), from.len(), 0) }).unwrap_or(0)
 }
 
 /// The bytes of a C string; none for a null pointer.

@@ -1,28 +1,37 @@
 //! The built-in workload: heat spreading over a plate.
 //!
-//! It is an ordinary client of Intel's ITT stub and of the system's OpenCL loader, so recording it takes the same
-//! path as recording any program. Its counters are its own computed values.
+//! It is an ordinary client of Intel's ITT stub and of the system's OpenCL and Vulkan loaders, so recording it takes
+//! the same path as recording any program. Its counters are its own computed values.
 
 pub mod itt;
 #[doc(hidden)]
 pub mod known;
+pub(crate) mod loaders;
 pub(crate) mod opencl;
 mod plate;
+pub(crate) mod vulkan;
 
 use self::itt::{Counter, Domain};
 use self::plate::Plate;
+use self::vulkan::Painter;
 
 const SIDE: usize = 384;
 const STEPS: u32 = 40;
 const SWEEPS: u32 = 6;
 
-/// Runs the workload, in OpenCL kernels if there is a platform, and returns what it ran on.
+/// Runs the workload, in OpenCL kernels if there is a platform, and returns what it ran on. With a Vulkan
+/// driver, it also paints each step.
 pub fn run() -> String {
     let domain = Domain::new(c"demo");
     let temperature = Counter::new(c"Temperature", c"°C");
     let memory = Counter::new(c"Memory Usage", c"B");
     let api = opencl::Api::load();
-    let device = domain.task(c"set up", || api.as_ref().and_then(|api| Plate::new(api, SIDE)));
+    let (device, painter) = domain.task(c"set up", || {
+        let painter = vulkan::Api::load().ok().and_then(|api| Painter::new(&api, SIDE));
+        // Some drivers compile at the first dispatch, which would dwarf every step.
+        painter.as_ref().inspect(|painter| painter.paint(&[]));
+        (api.as_ref().and_then(|api| Plate::new(api, SIDE)), painter)
+    });
     let mut plate = vec![0.0_f32; SIDE * SIDE];
     let mut checkpoints: Vec<Vec<f32>> = Vec::new();
     domain.marker(c"ready");
@@ -36,6 +45,9 @@ pub fn run() -> String {
             domain.task(c"measure", || {
                 temperature.set(plate.iter().map(|&cell| f64::from(cell)).sum::<f64>() / plate.len() as f64)
             });
+            if let Some(painter) = &painter {
+                domain.task(c"paint", || painter.paint(&plate));
+            }
             if step % 8 == 7 {
                 domain.marker(c"checkpoint");
                 domain.task(c"save", || checkpoints.push(plate.clone()));
@@ -45,7 +57,12 @@ pub fn run() -> String {
     }
     domain.task(c"clean up", || drop(checkpoints));
     memory.set(0.0);
-    device.map_or_else(|| "the CPU, since no OpenCL platform was found".into(), |device| device.program.device_name)
+    let simulated = device.map(|device| device.program.device_name);
+    let simulated = simulated.unwrap_or_else(|| "the CPU, since no OpenCL platform was found".into());
+    match painter {
+        Some(painter) => format!("{simulated}, and painted through Vulkan on {}", painter.device_name),
+        None => simulated,
+    }
 }
 
 /// One sweep on the CPU. The top row is held at 100 degrees.

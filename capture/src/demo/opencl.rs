@@ -10,6 +10,8 @@ use std::ptr::null;
 
 use libloading::Library;
 
+use super::loaders;
+
 type Handle = usize;
 
 const ALL_DEVICES: u64 = 0xFFFF_FFFF;
@@ -20,8 +22,7 @@ const READ_WRITE: u64 = 1;
 
 /// Whether a loader knows the variable that names layers.
 pub fn has_layers(loader: &Path) -> bool {
-    const VARIABLE: &[u8] = b"OPENCL_LAYERS";
-    std::fs::read(loader).is_ok_and(|bytes| bytes.windows(VARIABLE.len()).any(|text| text == VARIABLE))
+    loaders::knows(loader, "OPENCL_LAYERS")
 }
 
 pub struct Api(Library);
@@ -66,12 +67,7 @@ impl Api {
     }
 
     pub fn has_layers(&self) -> bool {
-        let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
-        let path = maps
-            .lines()
-            .filter(|line| line.contains("/libOpenCL.so"))
-            .find_map(|line| line.find('/').map(|at| &line[at..]));
-        path.is_none_or(|path| has_layers(Path::new(path)))
+        loaders::mapped("libOpenCL.so").is_none_or(|path| has_layers(&path))
     }
 
     /// The first device of each platform.

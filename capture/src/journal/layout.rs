@@ -37,9 +37,13 @@ pub const CUPTI_VARIABLE: &str = "KERNSCOPE_CUPTI";
 pub const STACKS_VARIABLE: &str = "KERNSCOPE_STACKS";
 /// `1` if PyTorch is to mark its operators.
 pub const SHAPES_VARIABLE: &str = "KERNSCOPE_SHAPES";
+/// What the Vulkan layer is to add, as bits of [`vulkan_extra`].
+pub const VULKAN_VARIABLE: &str = "KERNSCOPE_VULKAN";
 
 /// The key of a run's or a process's rank in its job.
 pub const RANK_FACT: &str = "rank";
+/// The key of what to do about the APIs that a run loaded, and that are not recorded.
+pub const OTHER_APIS_FACT: &str = "other_apis";
 
 /// Set in a time that is `CLOCK_MONOTONIC_RAW` nanoseconds. Without it, a time is a cycle count.
 pub const NANOS: u64 = 1 << 63;
@@ -249,7 +253,8 @@ records! {
     DefineDomain = 3 {}
     /// The name is the counter's number. Texts: name, group. `device` is a device's number plus 1, or 0.
     DefineCounter = 4 { meaning, device }
-    /// The name is the device's number. Texts: an identity shared by all APIs, vendor, model.
+    /// The name is the device's number. Texts: an identity shared by all APIs, vendor, model. If the identity may
+    /// not be the one that the recorder found, also the PCI address or `?`.
     DefineDevice = 5 {}
     /// Texts: key, value. The name is the number of what it is `about`.
     Fact = 6 { about }
@@ -334,6 +339,16 @@ records! {
     AddressSample = 63 { offset, count }
     /// Ends a turn of stall sampling, whose address samples are those since the writer's last.
     StallTurn = 64 { device, start, end }
+    /// GPU work that draws, on the device's clock. It may have no name.
+    RenderPass = 65 { device, queue, correlation, start, end, stack, width, height, attachments, draws }
+    /// A named range over a queue's work, on the device's clock.
+    QueueTask = 66 { device, queue, start, end }
+    /// The name is a counter's number. It was measured for the writer's last work, if that began at `start`.
+    WorkValue = 67 { start, value }
+    /// The call with this `correlation` queued so many pieces of work. They are lost unless `WorkSettled` comes too.
+    WorkQueued = 68 { time, correlation, count }
+    /// So many of them have been written, or counted as lost.
+    WorkSettled = 69 { correlation, count }
 }
 
 impl Work {
@@ -386,6 +401,7 @@ pub mod meaning {
     pub const LEVEL: u64 = 0;
     pub const COUNT: u64 = 1;
     pub const MEAN: u64 = 2;
+    pub const PER_SPAN: u64 = 3;
 }
 
 /// Values of the domain of `Samples`.
@@ -450,4 +466,11 @@ pub mod work {
     pub const KERNEL: u64 = 0;
     pub const COPY: u64 = 1;
     pub const FILL: u64 = 2;
+}
+
+/// The bits of [`VULKAN_VARIABLE`].
+pub mod vulkan_extra {
+    pub const DRAWS: u8 = 1;
+    pub const STATISTICS: u8 = 2;
+    pub const BARRIERS: u8 = 4;
 }

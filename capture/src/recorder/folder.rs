@@ -24,6 +24,8 @@ pub(super) const STILL_RECORDING: Note =
 
 /// The collector, as it is unpacked beside the journals.
 pub const COLLECTOR_NAME: &str = "libkernscope_collector.so";
+/// What describes it to Vulkan's loader.
+pub const MANIFEST_NAME: &str = "kernscope_layer.json";
 
 /// The process of `TIME-PID.journal`. Other programs have files with this extension too, which are not ours to touch.
 pub(super) fn process_of(journal: &Path) -> Option<u32> {
@@ -44,7 +46,7 @@ fn is_companion(path: &Path) -> bool {
         && path.file_prefix().is_some_and(|name| is_journal_name(&Path::new(name).with_extension(EXTENSION)));
     (is_code && has_checksum)
         || is_residue
-        || [COLLECTOR_NAME, CONTROL_NAME, NOTE_NAME].iter().any(|name| path.ends_with(name))
+        || [COLLECTOR_NAME, CONTROL_NAME, MANIFEST_NAME, NOTE_NAME].iter().any(|name| path.ends_with(name))
 }
 
 #[derive(Clone)]

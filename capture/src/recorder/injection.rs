@@ -37,6 +37,7 @@ impl Injection {
         for variable in ["INTEL_LIBITTNOTIFY64", "CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH", INJECTION_VARIABLE] {
             command.env(variable, &collector);
         }
+        super::vulkan::inject(&collector, command).map_err(Error::io("write beside", &collector))?;
         command.envs(cupti.map(|path| (CUPTI_VARIABLE, path)));
         Ok(Self(temporary))
     }

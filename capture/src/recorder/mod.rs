@@ -9,6 +9,7 @@ mod program;
 mod signals;
 mod survivors;
 mod trimming;
+pub(crate) mod vulkan;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -30,6 +31,7 @@ use crate::collector::control::Control;
 use crate::collector::file::Journal;
 use crate::journal::layout::{RANK_FACT, SHAPES_VARIABLE, STACKS_VARIABLE, about};
 use crate::sampler::nvidia::find_cupti;
+use crate::sampler::other_apis::OtherApis;
 use crate::sampler::{Backends, Pacer, Profiler, Ready, Samplers, Setup, Sink, StallTurns, Threads};
 use crate::{Error, Result};
 
@@ -93,6 +95,8 @@ impl Recording {
         options.opencl_loader.iter().try_for_each(|loader| injection::preload(loader, &mut command))?;
         command.env(STACKS_VARIABLE, u8::from(options.stacks).to_string());
         command.env(SHAPES_VARIABLE, u8::from(options.shapes).to_string());
+        options.vulkan.ask(&mut command);
+        samplers.push(Box::new(OtherApis));
         if options.stacks {
             samplers.push(Box::new(Threads::new(folder.clone())));
         }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::vulkan::VulkanExtras;
 use crate::collector::control::Control;
 use crate::sampler::{Schedule, Stalls};
 use crate::{Error, Result};
@@ -35,7 +36,7 @@ pub struct Options {
     pub definitions: Vec<PathBuf>,
     /// Runs the program under AMD's `rocprofv3`, for its kernels and their counters. Naming AMD's counters does too.
     pub rocprof: bool,
-    /// Takes the stack of each call to CUDA or OpenCL, and samples the calling threads in between. It is on by default.
+    /// Takes the stack of each call to a GPU's API, and samples the calling threads in between. It is on by default.
     pub stacks: bool,
     /// Has PyTorch mark each operator with its input shapes, which can double the time that the host takes.
     pub shapes: bool,
@@ -43,6 +44,8 @@ pub struct Options {
     pub rank: Option<u32>,
     /// Samples why the warps of CUDA kernels stall, and where in their code.
     pub stalls: Option<Stalls>,
+    /// What else to record of Vulkan's work.
+    pub vulkan: VulkanExtras,
     /// Keeps only this much of the latest recorded time.
     pub keep: Option<Duration>,
     /// The most bytes that the journal may take. The oldest events go first.
@@ -75,6 +78,7 @@ impl Options {
             shapes: false,
             rank: None,
             stalls: None,
+            vulkan: VulkanExtras::default(),
             keep: None,
             max_size: None,
             paused: false,

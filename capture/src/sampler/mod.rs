@@ -15,6 +15,7 @@ mod mali;
 mod node;
 pub mod nvidia;
 mod opencl;
+pub mod other_apis;
 mod pacing;
 mod perf;
 mod perf_event;
@@ -40,7 +41,7 @@ pub use self::threads::{Threads, check_host_samples};
 pub use self::watch::Watch;
 
 /// Said by `doctor` of each source that has run only against a simulated driver.
-const UNVERIFIED: &str = "not yet verified on hardware";
+pub const UNVERIFIED: &str = "not yet verified on hardware";
 
 /// A counter that this machine can sample.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]

@@ -385,8 +385,8 @@ impl Builder {
         self.cover(range);
         let tracks = &self.metadata.tracks;
         let Track { kind, parent, .. } = tracks[track.index()];
-        let is_projection =
-            kind == TrackKind::Other && parent.is_some_and(|parent| tracks[parent.index()].kind == TrackKind::Gpu);
+        let is_on_gpu = |track: TrackId| matches!(tracks[track.index()].kind, TrackKind::Gpu | TrackKind::Queue);
+        let is_projection = kind == TrackKind::Other && parent.is_some_and(is_on_gpu);
         let label = if is_projection { self.labels.projected(label) } else { label };
         let args_ref = if args.is_empty() { 0 } else { self.store_args(args.as_ref()) };
         let args_and_track = args_ref << TRACK_BITS | u64::from(track.0);

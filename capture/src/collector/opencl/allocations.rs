@@ -1,7 +1,8 @@
 //! The functions that allocate a device's memory.
 
-use super::commands::Call;
 use super::table::{Driver, Handle, Table};
+use crate::collector::api::OPENCL;
+use crate::collector::call::Call;
 use crate::journal::layout::NONE;
 
 macro_rules! hooks {
@@ -15,7 +16,7 @@ macro_rules! hooks {
             type Next = unsafe extern "C" fn($($type),*) -> Handle;
             // SAFETY: the program's own arguments.
             let (call, memory) = Call::time(|| unsafe { Driver::of(LOADER).function::<Next>($slot)($($arg),*) });
-            call.record(stringify!($name), NONE);
+            call.record(&OPENCL, stringify!($name), NONE);
             memory
         })*
     };

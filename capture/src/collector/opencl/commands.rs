@@ -11,8 +11,9 @@ use std::sync::{Arc, Mutex};
 use super::queues;
 use super::table::{Driver, Handle, SUCCESS, Table, slot};
 use crate::collector::api::OPENCL;
-use crate::collector::{clock, contained, lock, stacks, steering};
-use crate::journal::layout::{ApiCall, DeviceClockPair, INLINE, NONE, Work, WorkTimes, axis};
+use crate::collector::call::Call;
+use crate::collector::{clock, contained, lock, steering};
+use crate::journal::layout::{DeviceClockPair, INLINE, NONE, Work, WorkTimes, axis};
 
 const COMPLETE: i32 = 0;
 const PROFILING_QUEUED: u32 = 0x1280;
@@ -27,31 +28,6 @@ pub struct Request {
     pub global: [u64; 3],
     pub local: [u64; 3],
     pub blocking: bool,
-}
-
-/// The journal times around a call to the driver.
-#[derive(Clone, Copy)]
-pub struct Call {
-    start: u64,
-    end: u64,
-}
-
-impl Call {
-    pub fn time<R>(call: impl FnOnce() -> R) -> (Self, R) {
-        let start = clock::now();
-        let result = call();
-        (Self { start, end: clock::now() }, result)
-    }
-
-    pub fn record(self, function: &str, correlation: u64) {
-        if correlation == NONE && steering::is_paused() {
-            return;
-        }
-        let Self { start, end } = self;
-        let stack = contained(stacks::take).into();
-        let call = ApiCall { axis: axis::JOURNAL, start, end, tid: NONE, correlation, stack };
-        OPENCL.write_named(function.as_bytes(), call);
-    }
 }
 
 /// It owns one reference to its event.
@@ -118,7 +94,7 @@ pub unsafe fn trace<R>(
     let earlier = NUMBERS.load(Ordering::Relaxed);
     let (enqueue, result) = Call::time(|| call(&mut event));
     if event == 0 {
-        enqueue.record(function, NONE);
+        enqueue.record(&OPENCL, function, NONE);
         return result;
     }
     // SAFETY: the caller's promise.
@@ -141,7 +117,7 @@ pub unsafe fn trace<R>(
             route: request.route,
             ..Work::BLANK
         };
-        enqueue.record(function, number);
+        enqueue.record(&OPENCL, function, number);
         OPENCL.write_named(&request.name, work.with_shape(request.global, request.local));
 
         let written = AtomicBool::new(false);
@@ -179,7 +155,7 @@ fn settle(finished: impl Fn(&Command) -> bool) {
 unsafe extern "C" fn finish<const LOADER: usize>(queue: Handle) -> i32 {
     let earlier = NUMBERS.load(Ordering::Relaxed);
     let (call, status) = Call::time(|| Driver::of(LOADER).call(slot::FINISH, queue));
-    call.record("clFinish", NONE);
+    call.record(&OPENCL, "clFinish", NONE);
     if status == SUCCESS {
         contained(|| settle(|command| command.queue == queue && command.number < earlier));
     }
@@ -191,7 +167,7 @@ unsafe extern "C" fn wait_for_events<const LOADER: usize>(count: u32, events: *c
     // SAFETY: the program's own arguments.
     let wait = || unsafe { Driver::of(LOADER).function::<Wait>(slot::WAIT_FOR_EVENTS)(count, events) };
     let (call, status) = Call::time(wait);
-    call.record("clWaitForEvents", NONE);
+    call.record(&OPENCL, "clWaitForEvents", NONE);
     if status == SUCCESS && !events.is_null() {
         // SAFETY: the driver has just accepted this list.
         let events = unsafe { std::slice::from_raw_parts(events, count as usize) };

@@ -121,14 +121,14 @@ impl Definitions {
                 self.apis[number] = Some(Api::new(&text(0), &text(1), api.extent, builder));
             }
             Record::DefineDevice(_) => {
-                gathered
-                    .devices
-                    .insert(subject.name, Description { identity: text(0), vendor: text(1), model: text(2) });
+                let device = Description { identity: text(0), vendor: text(1), model: text(2), address: text(3) };
+                gathered.devices.insert(subject.name, device);
             }
             Record::DefineCounter(defined) => {
                 let meaning = match defined.meaning {
                     meaning::COUNT => Meaning::Count,
                     meaning::MEAN => Meaning::Mean,
+                    meaning::PER_SPAN => Meaning::PerSpan,
                     _ => Meaning::Level,
                 };
                 let mut counter = Counter::new(text(0), meaning);

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use itertools::Itertools;
+use kernscope_formats::vendor::PCI_ADDRESS;
 use kernscope_formats::{Builder, Device, DeviceId, TrackId, TrackKind};
 
 /// A device as one process knows it.
@@ -11,6 +13,12 @@ pub(super) struct Description {
     pub identity: String,
     pub vendor: String,
     pub model: String,
+    /// From an API whose identities may not be the recorder's: the PCI address, or `?`. Otherwise it is empty.
+    pub address: String,
+}
+
+fn is_uuid(identity: &str) -> bool {
+    identity.len() == 32 && identity.bytes().all(|digit| digit.is_ascii_hexdigit())
 }
 
 struct Queue {
@@ -30,15 +38,35 @@ impl Devices {
     pub fn identify(&mut self, described: BTreeMap<u32, Description>, builder: &mut Builder) -> HashMap<u32, DeviceId> {
         let mut seen: HashMap<String, u32> = HashMap::default();
         let mut found = HashMap::default();
-        for (number, Description { mut identity, vendor, model }) in described {
+        for (number, description) in described {
+            let twin = self.twin(&description, builder);
+            let Description { mut identity, vendor, model, address } = description;
             if identity.is_empty() {
                 // With no UUID, the second device of a model in one process is taken for the second in another.
                 let earlier = seen.entry(model.clone()).and_modify(|count| *count += 1).or_default();
                 identity = format!("{model} {earlier}");
             }
-            found.insert(number, self.find(identity, || Device::new(vendor, model), builder));
+            let mut device = Device::new(vendor, model);
+            device.properties.extend(address.contains(':').then(|| (PCI_ADDRESS.into(), address)));
+            found.insert(number, twin.unwrap_or_else(|| self.find(identity, || device, builder)));
         }
         found
+    }
+
+    /// The one known device that this may be under another identity. Counters are fitted only to their own device's
+    /// work, and a vendor's drivers for two APIs need not agree on a UUID.
+    fn twin(&self, wanted: &Description, builder: &mut Builder) -> Option<DeviceId> {
+        if wanted.address.is_empty() || self.by_identity.contains_key(&wanted.identity) {
+            return None;
+        }
+        let may_be = |&(identity, &id): &(&String, &DeviceId)| {
+            let known = builder.device_mut(id);
+            match known.properties.get(PCI_ADDRESS).filter(|_| wanted.address != "?") {
+                Some(address) => *address == wanted.address,
+                None => known.vendor == wanted.vendor && !(is_uuid(identity) && is_uuid(&wanted.identity)),
+            }
+        };
+        self.by_identity.iter().filter(may_be).map(|(_, &id)| id).exactly_one().ok()
     }
 
     pub fn find(&mut self, identity: String, describe: impl FnOnce() -> Device, builder: &mut Builder) -> DeviceId {

@@ -5,6 +5,7 @@ mod definitions;
 mod demangle;
 mod devices;
 mod operators;
+mod queued;
 mod samples;
 mod stacks;
 mod stalls;
@@ -23,7 +24,7 @@ use self::samples::ThreadKey;
 use self::stacks::Binaries;
 use self::tracks::Tracks;
 use super::clocks::HostClocks;
-use super::layout::{ClockPair, Clocks, Paused, Record, TracingEnded, axis};
+use super::layout::{ClockPair, Clocks, OTHER_APIS_FACT, Paused, Record, TracingEnded, axis};
 use super::reader::{Event, JournalFile};
 use super::tail::Tail;
 
@@ -168,9 +169,11 @@ pub fn run_tail(paths: &[PathBuf], tail: &mut Tail, builder: &mut Builder, progr
         functions.finish(folder, builder);
     }
     let reason = builder.properties_mut().remove("silence_reason");
+    let others = builder.properties_mut().remove(OTHER_APIS_FACT).map(|advice| format!("the program loaded {advice}"));
+    let reason = others.or(reason);
     builder.warn("no_api_seen", (!saw_api).into(), || {
         let reason = reason.unwrap_or_else(|| "the program uses none of them, or ended first".into());
-        format!("no OpenCL, CUDA, NVTX or ITT call was seen, so there are only counters: {reason}")
+        format!("no OpenCL, CUDA, Vulkan, NVTX or ITT call was seen, so there are only counters: {reason}")
     });
     Ok(())
 }
@@ -200,6 +203,11 @@ fn replay(
                 process.builder.unrecorded(Unrecorded::new(range, None));
             }
             Record::ApiCall(_) | Record::Work(_) | Record::WorkTimes(_) => work.replay(process, event),
+            Record::RenderPass(_)
+            | Record::QueueTask(_)
+            | Record::WorkValue(_)
+            | Record::WorkQueued(_)
+            | Record::WorkSettled(_) => work.replay(process, event),
             Record::TracingEnded(TracingEnded { time }) => {
                 let range = TimeRange::new(process.place(time), MAX_TIME);
                 process.unrecorded(range);

@@ -31,6 +31,8 @@ pub(super) struct Tracks {
     threads: HashMap<u64, Option<TrackId>>,
     others: HashMap<String, TrackId>,
     queues: HashMap<QueueKey, TrackId>,
+    /// By queue.
+    labels: HashMap<TrackId, TrackId>,
 }
 
 impl Tracks {
@@ -46,6 +48,7 @@ impl Tracks {
             threads: HashMap::default(),
             others: HashMap::default(),
             queues: HashMap::default(),
+            labels: HashMap::default(),
         }
     }
 
@@ -114,6 +117,12 @@ impl Process<'_> {
             let process = self.process_track();
             *self.tracks.others.entry(name.into()).or_insert(self.builder.track(Some(process), TrackKind::Other, name))
         })
+    }
+
+    /// That of the tasks over a queue's work.
+    pub fn label_track(&mut self, key: QueueKey) -> TrackId {
+        let queue = self.queue_track(key);
+        *self.tracks.labels.entry(queue).or_insert_with(|| self.builder.track(Some(queue), TrackKind::Other, "labels"))
     }
 
     pub fn queue_track(&mut self, key: QueueKey) -> TrackId {

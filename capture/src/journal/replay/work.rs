@@ -2,13 +2,15 @@
 
 use foldhash::HashMap;
 use kernscope_formats::{
-    Anchor, Args, Kind, Label, LinkKey, LinkRole, Memory, Nanos, Route, Shape, Status, StrId, TimeRange, TrackId,
+    Anchor, Args, CounterId, DeviceId, Kind, Label, LinkKey, LinkRole, Memory, Nanos, Route, Shape, SpanHandle, Status,
+    StrId, TimeRange, TrackId,
 };
 
 use super::Process;
 use super::definitions::Api;
+use super::queued::Queued;
 use super::tracks::QueueKey;
-use crate::journal::layout::{ApiCall, INLINE, NONE, Record, Work, WorkTimes, axis, extent, memory, work};
+use crate::journal::layout::*;
 use crate::journal::reader::Event;
 
 /// A piece of work, but for its times.
@@ -30,6 +32,18 @@ pub(super) struct GpuWork {
     pending: HashMap<(u16, u64), Pending>,
     /// Those of the span at hand.
     args: Args,
+    queued: Queued,
+    /// The work that a writer's next values are for.
+    latest: Option<Latest>,
+    /// Those that are measured for each span, by their devices and names. Each queue defines its own.
+    counters: HashMap<(Option<DeviceId>, String), CounterId>,
+}
+
+#[derive(Clone, Copy)]
+struct Latest {
+    span: SpanHandle,
+    /// As its record has it.
+    start: u64,
 }
 
 impl GpuWork {
@@ -42,13 +56,12 @@ impl GpuWork {
                     Pending { work: describe(process, event, record), submitted: process.place(record.start) };
                 self.pending.insert((api, record.correlation), pending);
             }
-            Record::Work(record) => {
-                let work = describe(process, event, record);
-                let times = Times { axis: record.axis, start: record.start, end: record.end };
-                if let Some((range, status)) = times.place(process, api, record.device) {
-                    self.place(process, &work, range, status);
-                }
-            }
+            Record::Work(record) => self.add(process, event, record),
+            Record::RenderPass(pass) => self.add_pass(process, event, pass),
+            Record::QueueTask(task) => place_task(process, event, task),
+            Record::WorkValue(value) => _ = self.add_value(process, event.subject.name, value),
+            Record::WorkQueued(queued) => self.queued.add(process, api, queued),
+            Record::WorkSettled(settled) => self.queued.settle(api, settled),
             Record::WorkTimes(times) => {
                 if let Some(pending) = self.pending.remove(&(api, times.correlation)) {
                     self.complete(process, &pending, times);
@@ -56,6 +69,42 @@ impl GpuWork {
             }
             _ => {}
         }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, process: &mut Process<'_>, event: &Event, record: Work) {
+        let work = describe(process, event, record);
+        let times = Times { axis: record.axis, start: record.start, end: record.end };
+        if let Some((range, status)) = times.place(process, work.api, record.device) {
+            self.place(process, &work, range, status);
+        }
+    }
+
+    fn add_pass(&mut self, process: &mut Process<'_>, event: &Event, pass: RenderPass) {
+        let RenderPass { device, queue, correlation, start, end, stack, width, height, attachments, draws } = pass;
+        for (key, value) in [("width", width), ("height", height), ("attachments", attachments), ("draws", draws)] {
+            self.args.push(process.builder.intern(key), value);
+        }
+        self.add(
+            process,
+            event,
+            Work { device, queue, correlation, axis: axis::DEVICE, start, end, stack, ..Work::BLANK },
+        );
+        self.args.clear();
+    }
+
+    fn add_value(
+        &mut self,
+        process: &mut Process<'_>,
+        number: u32,
+        WorkValue { start, value }: WorkValue,
+    ) -> Option<()> {
+        let span = self.latest.filter(|latest| latest.start == start)?.span;
+        let defined = process.definitions.counters.get(&number)?;
+        let known = self.counters.entry((defined.device, defined.name.clone()));
+        let counter = *known.or_insert_with(|| process.builder.counter(defined.clone()));
+        process.builder.span_value(counter, span, value);
+        Some(())
     }
 
     fn complete(&mut self, process: &mut Process<'_>, Pending { work, submitted }: &Pending, times: WorkTimes) {
@@ -92,6 +141,7 @@ impl GpuWork {
             });
             self.place(process, &work, TimeRange::new(submitted, process.last), Status::Unfinished);
         }
+        self.queued.finish(process);
     }
 
     fn place(&mut self, process: &mut Process<'_>, work: &Described, range: TimeRange, status: Status) {
@@ -105,6 +155,7 @@ impl GpuWork {
         let label = process.builder.label(work.label.with_status(status));
         let span = process.builder.span(work.queue, label, range, &self.args);
         self.args.clear();
+        self.latest = Some(Latest { span, start: work.record.start });
         if let Some(key) = link_key(process.definitions.api(work.api), correlation) {
             process.builder.link_end(key, LinkRole::To, range.start, Anchor::Span(span));
         }
@@ -155,6 +206,15 @@ fn place_call(process: &mut Process<'_>, event: &Event, call: ApiCall) {
     if let Some(key) = link_key(api, correlation) {
         process.builder.link_end(key, LinkRole::From, range.start, Anchor::Span(span));
     }
+}
+
+fn place_task(process: &mut Process<'_>, event: &Event, QueueTask { device, queue, start, end }: QueueTask) {
+    let api = event.subject.domain;
+    let Some(range) = process.place_on(axis::DEVICE, device, start, end.max(start)) else { return };
+    let track = process.label_track(QueueKey { api, device: device as u32, number: queue });
+    let label = Label::new(name(process, event), Kind::Task).with_category(process.definitions.api(api).category);
+    let label = process.builder.label(label);
+    process.builder.span(track, label, range, &Args::NONE);
 }
 
 fn link_key(api: &Api, correlation: u64) -> Option<LinkKey> {

@@ -11,7 +11,8 @@ use super::symbols::{Place, Symbols, Unusable};
 use super::torch::Part;
 
 /// They lie between a call and the collector.
-const DRIVERS: [&str; 5] = ["libkernscope_collector.", "libcupti.", "libcuda.", "libcudart.", "libOpenCL"];
+const DRIVERS: [&str; 7] =
+    ["libkernscope_collector.", "libcupti.", "libcuda.", "libcudart.", "libOpenCL", "libvulkan.", "libVkLayer_"];
 const INTERPRETERS: [&str; 2] = ["python3", "libpython3"];
 /// They start every process and thread.
 const C_LIBRARIES: [&str; 4] = ["libc.", "libc-", "libpthread", "ld-"];
