@@ -31,3 +31,4 @@ mod summary;
 mod support;
 mod training;
 mod vendors;
+mod vulkan;

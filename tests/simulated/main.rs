@@ -5,6 +5,7 @@ mod attribution;
 mod cache;
 mod comparison;
 mod explain;
+mod frames;
 mod holes;
 mod layers;
 mod limits;

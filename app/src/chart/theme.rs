@@ -112,6 +112,7 @@ impl Theme {
             Part::Input => IDENTITIES[5],
             Part::HostWork => IDENTITIES[11],
             Part::Latency => self.faint,
+            Part::Display => IDENTITIES[2],
         }
     }
 

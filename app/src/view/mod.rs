@@ -5,6 +5,7 @@ pub mod bands;
 pub mod comparison;
 pub mod curves;
 pub mod findings;
+pub mod frames;
 pub mod json;
 mod kernel_names;
 pub mod layout;

@@ -75,12 +75,17 @@ pub fn sentence(run: &Run, steps: &Steps) -> String {
         (_, Some(many)) => format!("{} steps are too many to list: choose a shorter range", count(many)),
         _ => "No whole step lies in this range".into(),
     };
-    format!("{found}. Steps are {}", source(steps))
+    with_frames(format!("{found}. Steps are {}", source(steps)), steps)
+}
+
+fn with_frames(sentence: String, steps: &Steps) -> String {
+    std::iter::once(sentence).chain(steps.frames.as_ref().map(super::frames::sentences)).join(". ")
 }
 
 /// The worst of the steady ones.
 pub fn steady_worst(run: &Run, steps: &Steps, steady: &Steady) -> String {
-    worst_of(steady.steps, "steady step", &title(run, steps, &steady.worst), steady.worst, steady.median)
+    let worst = worst_of(steady.steps, "steady step", &title(run, steps, &steady.worst), steady.worst, steady.median);
+    with_frames(worst, steps)
 }
 
 fn worst_of(among: usize, noun: &str, title: &str, worst: Step, median: f64) -> String {

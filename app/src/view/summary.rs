@@ -24,6 +24,7 @@ impl Word for Cause {
             Self::Copy => "copy",
             Self::Queued => "queued",
             Self::Unknown => "unknown",
+            Self::Display => "display",
         }
     }
 }
@@ -34,6 +35,7 @@ pub fn cause_meaning(cause: Cause) -> &'static str {
         Cause::Synchronisation => "The host waited for the GPU, and so had nothing queued",
         Cause::Copy => "The host or the queue was held up by a copy",
         Cause::Queued => "The next work was launched in time, and waited in its queue",
+        Cause::Display => "The host waited for the display to take a frame",
         Cause::Unknown => "The trace does not say when the next work was launched",
     }
 }

@@ -25,10 +25,14 @@ pub enum Role {
     Library = 9,
     /// The work of the profiler that made the file.
     Profiler = 10,
+    /// A call that may return only when the display has taken a frame.
+    DisplayWait = 11,
+    /// A call that compiles a pipeline or a shader.
+    Build = 12,
 }
 
 impl Role {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 12] = [
         Self::Collective,
         Self::BlockingWait,
         Self::BlockingCopy,
@@ -39,6 +43,8 @@ impl Role {
         Self::Step,
         Self::Library,
         Self::Profiler,
+        Self::DisplayWait,
+        Self::Build,
     ];
 
     /// 0 is no role, and so is one that a later version added.

@@ -84,12 +84,12 @@ impl Explanation {
                 Err(needs) => not_checked.push(NotChecked { code: rule.code, needs }),
             }
         }
-        Ok(Self {
-            replayed: Some(Replayed::new(&replay, &summary, what_if)),
-            findings: ranking::rank(&replay, cases, progress)?,
-            not_checked,
-            framework,
-        })
+        let mut findings = ranking::rank(&replay, cases, progress)?;
+        if let Some(hitches) = rules::hitches(&scene) {
+            findings.retain(|finding| finding.code != hitches.code);
+            findings.insert(findings.partition_point(|finding| finding.saves > hitches.saves), hitches);
+        }
+        Ok(Self { replayed: Some(Replayed::new(&replay, &summary, what_if)), findings, not_checked, framework })
     }
 }
 

@@ -43,6 +43,7 @@ struct Frameworks {
     pytorch: Names,
     jax: Names,
     opencl: Names,
+    vulkan: Names,
 }
 
 /// GPUs that have tensor or matrix cores.
@@ -60,6 +61,7 @@ pub enum Framework {
     PyTorch,
     Jax,
     OpenCl,
+    Vulkan,
     /// CUDA or HIP, or not known.
     Other,
 }
@@ -70,9 +72,14 @@ impl Known {
     }
 
     pub fn framework(&self, trace: &Trace) -> Framework {
-        let Frameworks { pytorch, jax, opencl } = &self.frameworks;
+        let Frameworks { pytorch, jax, opencl, vulkan } = &self.frameworks;
         let is_used = |names: &Names| trace.groups().any(|group| group.kind != Kind::Marker && names.has(group.name));
-        let all = [(pytorch, Framework::PyTorch), (jax, Framework::Jax), (opencl, Framework::OpenCl)];
+        let all = [
+            (pytorch, Framework::PyTorch),
+            (jax, Framework::Jax),
+            (opencl, Framework::OpenCl),
+            (vulkan, Framework::Vulkan),
+        ];
         all.into_iter().find(|(names, _)| is_used(names)).map_or(Framework::Other, |(_, framework)| framework)
     }
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use kernscope_formats::{Nanos, TimeRange, TrackId};
 
-use super::events::{CallEvent, Events, WorkEvent};
+use super::events::{CallEvent, CallKind, Events, WorkEvent};
 use super::graph::{EdgeId, Graph, Moment, Part};
 use super::links::Links;
 use super::pauses::{Input, LEAST_PAUSE, Pause, PauseReader};
@@ -81,6 +81,10 @@ pub(super) fn build<'a>(events: &Events<'a>, window: Window, reader: &mut PauseR
         let graph = &mut builder.built.graph;
         builder.built.pace = Some(graph.add_edge(graph.origin(), window.range.end - events.origin, Part::Input));
     }
+    if window.is_paced_by_display {
+        let graph = &mut builder.built.graph;
+        graph.add_edge(graph.origin(), window.range.end - events.origin, Part::Display);
+    }
     builder.built
 }
 
@@ -145,7 +149,12 @@ impl Builder<'_, '_> {
         let (start, approach) = add_approach(graph, since, range.start, pause, is_starved);
         let unseen_wait = unseen.map(|(_, wait)| wait);
         let cost = if has_waited { range.duration().min(CALL_COST) } else { range.duration() };
-        let (issued, cost) = graph.extend(start, cost, Part::Launching);
+        let part = match event.kind {
+            CallKind::Display => Part::Display,
+            CallKind::Build => Part::HostWork,
+            _ => Part::Launching,
+        };
+        let (issued, cost) = graph.extend(start, cost, part);
         for work in own.clone() {
             let began_in_call = self.events.work[work].range.start < issued.recorded;
             self.add_work(work, Some(if began_in_call { start } else { issued }));

@@ -18,6 +18,9 @@ pub enum CallKind {
     Wait,
     Allocation,
     Free,
+    /// It asks for an image to draw in, or presents one.
+    Display,
+    Build,
 }
 
 #[derive(Clone, Copy)]
@@ -107,11 +110,13 @@ fn call_kind(run: &Run, group: GroupId) -> Option<CallKind> {
         Some(Role::BlockingCopy) => Some(CallKind::Copy),
         Some(Role::BlockingWait) => Some(CallKind::Wait),
         Some(Role::Allocation) => Some(CallKind::Allocation),
+        Some(Role::DisplayWait) => Some(CallKind::Display),
+        Some(Role::Build) => Some(CallKind::Build),
         _ => None,
     }
 }
 
-/// Those that start work, wait or manage memory. Any other is only time between these.
+/// Those that start work, wait, build or manage memory. Any other is only time between these.
 fn calls_in<'a>(run: &'a Run, strands: &HashMap<TrackId, TrackId>, range: TimeRange) -> Vec<CallEvent<'a>> {
     let mut kinds = HashMap::default();
     let mut calls = Vec::new();

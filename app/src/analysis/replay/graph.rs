@@ -17,10 +17,12 @@ pub enum Part {
     HostWork,
     /// From a launch or the work before to the start of work, or from its end to the host that waits for it.
     Latency,
+    /// The host is in a call to the display, or the display takes frames no faster.
+    Display,
 }
 
 impl Part {
-    pub const ALL: [Self; 5] = [Self::Work, Self::Launching, Self::Input, Self::HostWork, Self::Latency];
+    pub const ALL: [Self; 6] = [Self::Work, Self::Launching, Self::Input, Self::HostWork, Self::Latency, Self::Display];
 }
 
 #[derive(Clone, Copy, Debug)]

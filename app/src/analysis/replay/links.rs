@@ -59,6 +59,10 @@ impl<'a, 'b> Links<'a, 'b> {
         let outstanding = || queued.saturating_sub(self.ended_by(call.range.end).len());
         match call.kind {
             CallKind::Wait | CallKind::Free => latest_by(call.range.end + CLOCK_ERROR),
+            // It waits for the GPU only if that is behind.
+            CallKind::Display => {
+                latest_by(call.range.end).filter(|&work| self.events.work[work].range.end > call.range.start)
+            }
             CallKind::Copy if own.last().is_some_and(|copy| blocks(call, copy)) => Some(queued - 1),
             CallKind::Launch | CallKind::Copy if outstanding() >= FULL_QUEUE => latest_by(call.range.end),
             _ => None,

@@ -4,7 +4,7 @@ use kernscope_formats::TimeRange;
 
 use crate::analysis::Holes;
 use crate::analysis::gpus::GpuWork;
-use crate::analysis::summary::{Step, Summary};
+use crate::analysis::summary::{Pacer, Step, Summary};
 
 /// Steps are taken until they hold so much work. More would cost time and tell nothing new.
 const ENOUGH_WORK: u64 = 30_000;
@@ -20,6 +20,8 @@ pub struct Window {
     pub steps: Option<usize>,
     /// Whether it is only a part of what was asked for, and does not stand for the rest.
     pub is_cut: bool,
+    /// Whether its steps are frames that would come no sooner if they were ready sooner.
+    pub is_paced_by_display: bool,
 }
 
 impl Window {
@@ -27,7 +29,7 @@ impl Window {
         let whole = Self::of_steps(summary).unwrap_or_else(|| Self::recorded(summary.range.clip(gpu.extent), holes));
         match gpu.work(whole.range).nth(MOST_WORK) {
             Some((next, _)) if next.start < whole.range.end => {
-                Self { range: TimeRange::new(whole.range.start, next.start), steps: None, is_cut: true }
+                Self { range: TimeRange::new(whole.range.start, next.start), steps: None, is_cut: true, ..whole }
             }
             _ => whole,
         }
@@ -36,7 +38,7 @@ impl Window {
     /// The longest part of `range` that was recorded. In the rest, the GPU would seem to wait for the host.
     fn recorded(range: TimeRange, holes: &Holes) -> Self {
         let longest = holes.around(range).max_by_key(|part| part.duration()).unwrap_or(TimeRange::instant(range.start));
-        Self { range: longest, steps: None, is_cut: longest != range }
+        Self { range: longest, steps: None, is_cut: longest != range, is_paced_by_display: false }
     }
 
     fn of_steps(summary: &Summary) -> Option<Self> {
@@ -51,7 +53,9 @@ impl Window {
         if let Some(last) = steps.last().filter(|_| summary.gpus > 1) {
             range.end = range.end.min(last.range.start.saturating_add(last.length()));
         }
-        Some(Self { range, steps: Some(steps.len()), is_cut: false })
+        let pace = summary.steps.as_ref()?.frames.and_then(|frames| frames.pace);
+        let is_paced_by_display = pace.is_some_and(|pace| pace.set_by == Pacer::Display);
+        Some(Self { range, steps: Some(steps.len()), is_cut: false, is_paced_by_display })
     }
 
     /// A total over the window, for one step; or as it is, where there are no steps.

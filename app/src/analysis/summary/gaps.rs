@@ -22,10 +22,12 @@ pub enum Cause {
     Copy,
     Queued,
     Unknown,
+    Display,
 }
 
 impl Cause {
-    pub const ALL: [Self; 5] = [Self::LateLaunch, Self::Synchronisation, Self::Copy, Self::Queued, Self::Unknown];
+    pub const ALL: [Self; 6] =
+        [Self::LateLaunch, Self::Synchronisation, Self::Copy, Self::Queued, Self::Unknown, Self::Display];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -167,6 +169,7 @@ impl<'a> Causes<'a> {
         let calls = run.trace.groups().filter_map(|group| match run.roles().of(group.id)? {
             Role::BlockingWait => Some((group.spans, Cause::Synchronisation)),
             Role::BlockingCopy => Some((group.spans, Cause::Copy)),
+            Role::DisplayWait => Some((group.spans, Cause::Display)),
             _ => None,
         });
         Self { trace: &run.trace, origins, blockers: calls.collect() }

@@ -4,6 +4,7 @@
 
 mod by_file;
 mod clocks;
+mod frames;
 mod gaps;
 mod idle_code;
 mod meetings;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::by_file::{FileByFile, Survey};
 pub use self::clocks::Clock;
+pub use self::frames::{Frames, Pace, Pacer, Times};
 use self::gaps::Causes;
 pub use self::gaps::{Cause, CauseTotal, Gap, Gaps};
 pub use self::idle_code::IdleCode;
@@ -74,7 +76,7 @@ impl Summary {
             _ if range.covers(run.trace.range()) => return Ok(whole.clone()),
             Some(steps) if steps.too_many.is_some() => Self::with_own_steps(run, range, progress)?,
             steps => {
-                let steps = steps.as_ref().map(|steps| steps.within(range.clip(run.trace.range())));
+                let steps = steps.as_ref().map(|steps| steps.within(range.clip(run.trace.range())).with_frames(run));
                 Self { steps, ..Self::without_steps(run, range, progress)? }
             }
         };

@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 use kernscope_formats::{Nanos, SpanId, TimeRange, median};
 use serde::{Deserialize, Serialize};
 
+use super::Frames;
 use super::phases::{self, Phase, Steady};
 use super::split::{Split, SplitSum};
 use super::sweep::Swept;
@@ -77,6 +78,8 @@ pub struct Steps {
     pub worst: Option<Step>,
     pub phases: Vec<Phase>,
     pub steady: Option<Steady>,
+    /// If the steps are frames.
+    pub frames: Option<Frames>,
 }
 
 /// What the GPUs so far did in one step.
@@ -139,7 +142,7 @@ impl Steps {
         sums.add(marks, swept, 0);
         let all = sums.steps(marks, &Holes::of_run(&run.trace));
         let losses = Losses::new(run, &all, range, 0);
-        Self::with_losses(marks, all, &losses, range.clip(run.trace.range()))
+        Self::with_losses(marks, all, &losses, range.clip(run.trace.range())).with_frames(run)
     }
 
     pub(super) fn with_losses(marks: &Marks, mut all: Vec<Step>, losses: &Losses, range: TimeRange) -> Self {
@@ -152,7 +155,11 @@ impl Steps {
         let (whole, lost): (Vec<Step>, _) = all.iter().copied().partition(Step::is_whole);
         let (phases, steady) = phases::find(&whole, range);
         let median = median(|| whole.iter().map(Step::length));
-        Self { source, name, all, too_many, lost, median, worst: longest(&whole), phases, steady }
+        Self { source, name, all, too_many, lost, median, worst: longest(&whole), phases, steady, frames: None }
+    }
+
+    pub(super) fn with_frames(self, run: &Run) -> Self {
+        Self { frames: Frames::new(run, &self), ..self }
     }
 
     /// Those that lie wholly in `range`, under the same numbers.

@@ -6,6 +6,7 @@ use super::parts::{LINE, figure};
 use crate::analysis::summary::{Split, Step, Steps};
 use crate::ui::session::Session;
 use crate::ui::style::{self, faint, section};
+use crate::view::Word;
 use crate::view::names::{elide, printable};
 use crate::view::steps::{noun, sentence, title};
 use crate::view::units::time;
@@ -27,6 +28,12 @@ pub fn show(ui: &mut egui::Ui, session: &mut Session, steps: &Steps) {
     let length = |ui: &mut egui::Ui| ui.label(time(worst.length() as f64));
     let (link, _) = Sides::new().height(LINE).shrink_left().truncate().show(ui, link, length);
     figure(ui, "median", time(median));
+    if let Some(frames) = &steps.frames {
+        figure(ui, "99 % of frames within", time(frames.p99 as f64));
+        if let Some(pace) = frames.pace {
+            figure(ui, "pace set by", pace.set_by.word().to_owned());
+        }
+    }
     if let Some(step) = clicked.or(link.clicked().then_some(worst)) {
         session.go_to_step(step);
     }

@@ -1,6 +1,6 @@
 //! How to mend each cause, in the terms of the framework in use.
 
-use crate::analysis::findings::Framework::{Jax, OpenCl, PyTorch};
+use crate::analysis::findings::Framework::{Jax, OpenCl, PyTorch, Vulkan};
 use crate::analysis::findings::{Detail, Framework, Throttle};
 use crate::analysis::replay::Input;
 
@@ -36,6 +36,7 @@ pub(super) fn advice(detail: Detail, framework: Framework) -> &'static str {
         (Detail::LaunchBound { .. }, OpenCl) => {
             "Give each kernel more work, merge kernels, or record them once with cl_khr_command_buffer."
         }
+        (Detail::LaunchBound { .. }, Vulkan) => "Submit less often, with more work in each command buffer.",
         (Detail::LaunchBound { .. }, _) => {
             "Capture the launches in a CUDA or HIP graph, or give each kernel more work."
         }
@@ -49,6 +50,9 @@ pub(super) fn advice(detail: Detail, framework: Framework) -> &'static str {
         }
         (Detail::FrequentSyncs, OpenCl) => {
             "Use non-blocking reads and events, and call clFinish once for many kernels."
+        }
+        (Detail::FrequentSyncs, Vulkan) => {
+            "Keep two or three submissions in flight, each with a fence of its own, and order queues with semaphores."
         }
         (Detail::FrequentSyncs, _) => "Keep results on the GPU and read them together, and order streams with events.",
 
@@ -67,6 +71,7 @@ pub(super) fn advice(detail: Detail, framework: Framework) -> &'static str {
             "Do not call torch.cuda.empty_cache() in the loop. If shapes vary or memory is short, set \
              PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
         }
+        (Detail::AllocationInLoop, Vulkan) => "Allocate large blocks before the loop, and place resources in them.",
         (Detail::AllocationInLoop, _) => "Allocate once before the loop, or from a pool, as cudaMallocAsync does.",
 
         (Detail::TensorCoresUnused { .. }, PyTorch) => {
@@ -111,5 +116,9 @@ pub(super) fn advice(detail: Detail, framework: Framework) -> &'static str {
             "Raise the power limit, if the card and its supply allow."
         }
         (Detail::Throttled { .. }, _) => "Check the card's cooling and its power limit.",
+
+        (Detail::PipelineBuilds | Detail::Hitches { .. }, _) => {
+            "Build pipelines while loading or on a thread that no frame waits for, and keep a VkPipelineCache on the disk."
+        }
     }
 }

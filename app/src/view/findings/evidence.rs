@@ -82,6 +82,12 @@ pub(super) fn sentence(run: &Run, evidence: &Evidence, replayed: &Replayed) -> S
             value(peak_clock, "Hz"),
             percent(share),
         ),
+        Detail::PipelineBuilds => format!("the host spends {total} in {} to build them", count("call", "calls")),
+        Detail::Hitches { steps, building, worst, usual } => {
+            let [building, worst, usual] = [building, worst, usual].map(time);
+            let steps = counted(steps, "step");
+            return format!("Builds take {building} in {steps}. The worst lasts {worst}, against a median of {usual}.");
+        }
     };
     format!("{when}, {figures}.")
 }

@@ -42,6 +42,7 @@ impl Word for Code {
             Self::ExposedCommunication => "exposed_communication",
             Self::SlowRank => "slow_rank",
             Self::Throttled => "throttled",
+            Self::PipelineBuilds => "pipeline_builds",
         }
     }
 }
@@ -54,6 +55,7 @@ impl Word for Part {
             Self::Input => "waiting for input",
             Self::HostWork => "host work",
             Self::Latency => "latency",
+            Self::Display => "display",
         }
     }
 }
@@ -80,6 +82,8 @@ pub fn title(finding: &Finding) -> &'static str {
         Detail::Throttled { by: Throttle::Power, .. } => "The power limit holds the clock down",
         Detail::Throttled { by: Throttle::Heat, .. } => "Heat holds the clock down",
         Detail::Throttled { by: Throttle::Either, .. } => "Power or heat holds the clock down",
+        Detail::PipelineBuilds => "Steady steps wait while pipelines are built",
+        Detail::Hitches { .. } => "Building pipelines makes steps hitch",
     }
 }
 
@@ -178,6 +182,7 @@ pub fn headline(explanation: &Explanation) -> String {
         Some(mean) => format!("A steady step takes {}.", time(mean)),
     };
     let verdict = match explanation.findings.len() {
+        0 if replayed.window.is_paced_by_display => "The display sets that pace, so nothing else would shorten it.",
         0 => "Nothing that was checked is worth fixing.",
         1 => "One thing is worth fixing.",
         _ => "Fix these, in this order.",

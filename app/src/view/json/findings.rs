@@ -47,6 +47,7 @@ struct CriticalPathJson {
     input_ns: Nanos,
     host_work_ns: Nanos,
     latency_ns: Nanos,
+    display_ns: Nanos,
 }
 
 /// By their codes.
@@ -109,6 +110,7 @@ impl CriticalPathJson {
             input_ns: time_in(Part::Input),
             host_work_ns: time_in(Part::HostWork),
             latency_ns: time_in(Part::Latency),
+            display_ns: time_in(Part::Display),
         }
     }
 }

@@ -7,7 +7,9 @@ use super::origins::IdleCodeJson;
 use crate::analysis::Run;
 use crate::analysis::report::{Report, Row};
 use crate::analysis::steps::Source;
-use crate::analysis::summary::{CauseTotal, Gap, Phase, Rank, Ranks, Split, Steady, Step, Steps, Summary, Traffic};
+use crate::analysis::summary::{
+    CauseTotal, Frames, Gap, Pacer, Phase, Rank, Ranks, Split, Steady, Step, Steps, Summary, Traffic,
+};
 use crate::view::summary::{ACTIVITIES, TOP_KERNELS};
 use crate::view::{self, Word};
 
@@ -26,6 +28,7 @@ pub struct SummaryJson<'a> {
     step_source: Option<Source>,
     step_name: Option<&'a str>,
     steady: Option<SteadyJson<'a>>,
+    frames: Option<FramesJson>,
     phases: Vec<PhaseJson>,
     steps: Vec<StepJson>,
     steps_with_lost_kernels: Vec<String>,
@@ -61,6 +64,7 @@ impl<'a> SummaryJson<'a> {
             step_source: steps.map(|steps| steps.source),
             step_name: steps.and_then(|steps| steps.name.as_deref()),
             steady: summary.steady().zip(steady_kernels).map(|(steady, kernels)| SteadyJson::new(run, steady, kernels)),
+            frames: steps.and_then(|steps| steps.frames).map(FramesJson::new),
             phases: PhaseJson::all(summary),
             steps: StepJson::all(run, summary),
             steps_with_lost_kernels: titles(run, steps, |step| step.lost_launches > 0),
@@ -110,6 +114,40 @@ impl<'a> SteadyJson<'a> {
             split: steady.split,
             kernels: KernelJson::top(run, kernels),
         }
+    }
+}
+
+#[derive(Serialize)]
+struct FramesJson {
+    count: usize,
+    p50_ns: Nanos,
+    p90_ns: Nanos,
+    p99_ns: Nanos,
+    max_ns: Nanos,
+    pace: Option<PaceJson>,
+}
+
+#[derive(Serialize)]
+struct PaceJson {
+    set_by: Pacer,
+    frames: usize,
+    length_ns: Nanos,
+    gpu_busy_ns: Nanos,
+    cpu_busy_ns: Nanos,
+    held_back_ns: Option<Nanos>,
+}
+
+impl FramesJson {
+    fn new(Frames { count, median, p90, p99, longest, pace }: Frames) -> Self {
+        let pace = pace.map(|pace| PaceJson {
+            set_by: pace.set_by,
+            frames: pace.frames,
+            length_ns: pace.typical.length,
+            gpu_busy_ns: pace.typical.gpu_busy,
+            cpu_busy_ns: pace.typical.host_busy,
+            held_back_ns: pace.typical.held_back,
+        });
+        Self { count, p50_ns: median, p90_ns: p90, p99_ns: p99, max_ns: longest, pace }
     }
 }
 

@@ -9,6 +9,7 @@ mod launch_bound;
 mod layout_conversions;
 mod low_occupancy;
 mod pageable_copies;
+mod pipeline_builds;
 mod slow_rank;
 mod tensor_cores_unused;
 mod throttled;
@@ -17,6 +18,7 @@ mod waiting_for_input;
 
 use kernscope_formats::TrackId;
 
+pub(super) use self::pipeline_builds::hitches;
 pub use self::throttled::Throttle;
 use super::scene::Scene;
 use super::suspect::Case;
@@ -38,26 +40,64 @@ pub enum Code {
     ExposedCommunication,
     SlowRank,
     Throttled,
+    PipelineBuilds,
 }
 
 /// What a rule knows beyond the count and the time of its occurrences. Shares are in percent, rates in bytes a second,
 /// and amounts are for one step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Detail {
-    WaitingForInput { input: Input },
-    HostWork { is_seen: bool },
-    LaunchBound { outrun: f64 },
+    WaitingForInput {
+        input: Input,
+    },
+    HostWork {
+        is_seen: bool,
+    },
+    LaunchBound {
+        outrun: f64,
+    },
     FrequentSyncs,
-    PageableCopies { bytes: f64, rate: f64, link: f64, is_stated: bool },
+    PageableCopies {
+        bytes: f64,
+        rate: f64,
+        link: f64,
+        is_stated: bool,
+    },
     AllocationInLoop,
-    TensorCoresUnused { speedup: f64 },
-    FusableKernels { chains: f64 },
+    TensorCoresUnused {
+        speedup: f64,
+    },
+    FusableKernels {
+        chains: f64,
+    },
     LayoutConversions,
-    TooFewBlocks { blocks: u64, cores: u64 },
-    LowOccupancy { occupancy: f64, is_measured: bool },
+    TooFewBlocks {
+        blocks: u64,
+        cores: u64,
+    },
+    LowOccupancy {
+        occupancy: f64,
+        is_measured: bool,
+    },
     ExposedCommunication,
-    SlowRank { rank: TrackId, waiting: f64 },
-    Throttled { by: Throttle, share: f64, clock: f64, peak_clock: f64 },
+    SlowRank {
+        rank: TrackId,
+        waiting: f64,
+    },
+    Throttled {
+        by: Throttle,
+        share: f64,
+        clock: f64,
+        peak_clock: f64,
+    },
+    PipelineBuilds,
+    /// Its amounts are for the whole range.
+    Hitches {
+        steps: u64,
+        building: f64,
+        worst: f64,
+        usual: f64,
+    },
 }
 
 /// What a run lacks for a rule.
@@ -84,10 +124,11 @@ pub(super) struct Rule {
 }
 
 /// Of two that would save the same time, the earlier is credited with it.
-pub(super) const ALL: [Rule; 14] = [
+pub(super) const ALL: [Rule; 15] = [
     Rule { code: Code::WaitingForInput, check: waiting_for_input::check },
     Rule { code: Code::HostWork, check: host_work::check },
     Rule { code: Code::AllocationInLoop, check: allocation_in_loop::check },
+    Rule { code: Code::PipelineBuilds, check: pipeline_builds::check },
     Rule { code: Code::PageableCopies, check: pageable_copies::check },
     Rule { code: Code::FrequentSyncs, check: frequent_syncs::check },
     Rule { code: Code::LaunchBound, check: launch_bound::check },
