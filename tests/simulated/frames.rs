@@ -1,7 +1,7 @@
 //! Games whose pace and hitches are known.
 
 use kernscope::analysis::findings::{Code, Detail, Explanation};
-use kernscope::analysis::summary::{Cause, Frames, Pacer, Summary};
+use kernscope::analysis::summary::{Cause, Frames, PaceSetter, Summary};
 use kernscope::analysis::{Owners, Run};
 use kernscope_formats::*;
 
@@ -80,18 +80,18 @@ fn the_pace_is_set_by_what_would_shorten_a_frame() {
         build: None,
     };
     let games = [
-        (game(8, 10, 0, false), Pacer::Gpu, 10),
-        (game(10, 8, 0, false), Pacer::Cpu, 10),
-        (game(4, 6, 0, true), Pacer::Gpu, 10),
-        (game(6, 4, 0, true), Pacer::Cpu, 10),
-        (game(2, 3, 16, false), Pacer::Display, 16),
-        (game(4, 8, 16, true), Pacer::Display, 16),
-        (game(2, 32, 16, false), Pacer::Gpu, 32),
+        (game(8, 10, 0, false), PaceSetter::Gpu, 10),
+        (game(10, 8, 0, false), PaceSetter::Cpu, 10),
+        (game(4, 6, 0, true), PaceSetter::Gpu, 10),
+        (game(6, 4, 0, true), PaceSetter::Cpu, 10),
+        (game(2, 3, 16, false), PaceSetter::Display, 16),
+        (game(4, 8, 16, true), PaceSetter::Display, 16),
+        (game(2, 32, 16, false), PaceSetter::Gpu, 32),
     ];
-    for (game, pacer, length) in games {
+    for (game, setter, length) in games {
         let frames = frames(&game.play(), TimeRange::ALL);
         let pace = frames.pace.unwrap();
-        assert_eq!((pace.set_by, frames.median / MS, frames.count), (pacer, length, FRAMES), "{pace:?}");
+        assert_eq!((pace.set_by, frames.median / MS, frames.count), (setter, length, FRAMES), "{pace:?}");
         assert!((pace.typical.gpu_busy - game.gpu).abs() < MS / 10, "{pace:?}");
     }
 }

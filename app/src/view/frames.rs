@@ -2,9 +2,9 @@
 
 use super::Word;
 use super::units::{count, counted, time};
-use crate::analysis::summary::{Frames, Pace, Pacer, Times};
+use crate::analysis::summary::{Frames, Pace, PaceSetter, Times};
 
-impl Word for Pacer {
+impl Word for PaceSetter {
     fn word(self) -> &'static str {
         match self {
             Self::Gpu => "the GPU",

@@ -1,7 +1,7 @@
 //! A call that the collector passes on to a driver, and times.
 
 use super::api::Api;
-use super::{clock, contained, stacks};
+use super::{clock, contained, stacks, steering};
 use crate::journal::layout::{ApiCall, NONE, axis};
 
 /// The journal times around it.
@@ -19,6 +19,9 @@ impl Call {
     }
 
     pub fn record(self, api: &Api, function: &str, correlation: u64) {
+        if correlation == NONE && steering::is_paused() {
+            return;
+        }
         let Self { start, end } = self;
         let stack = contained(stacks::take).into();
         let call = ApiCall { axis: axis::JOURNAL, start, end, tid: NONE, correlation, stack };

@@ -184,6 +184,11 @@ impl Carried {
             | Record::Paused(_)
             | Record::Closed(_)
             | Record::ApiCall(_)
+            | Record::RenderPass(_)
+            | Record::QueueTask(_)
+            | Record::WorkValue(_)
+            | Record::WorkQueued(_)
+            | Record::WorkSettled(_)
             | Record::Work(_) => {}
         }
     }

@@ -347,8 +347,8 @@ records! {
     WorkValue = 67 { start, value }
     /// The call with this `correlation` queued so many pieces of work. They are lost unless `WorkSettled` comes too.
     WorkQueued = 68 { time, correlation, count }
-    /// So many of them have been written, or counted as lost.
-    WorkSettled = 69 { correlation, count }
+    /// So many of them have been written, or counted as lost. One with a count of 0 comes before them, to date them.
+    WorkSettled = 69 { time, correlation, count }
 }
 
 impl Work {

@@ -138,6 +138,8 @@ fn is_after(event: &Event, cut: Clocks) -> bool {
         | Record::Paused(Paused { end: time, .. })
         | Record::Work(Work { axis: axis::PENDING, start: time, .. })
         | Record::WorkTimes(WorkTimes { time, .. })
+        | Record::WorkQueued(WorkQueued { time, .. })
+        | Record::WorkSettled(WorkSettled { time, .. })
         | Record::DeviceClockPair(DeviceClockPair { latest: time, .. })
         | Record::TracingEnded(TracingEnded { time })
         | Record::TracingPaused(TracingPaused { time })
@@ -154,6 +156,8 @@ fn is_after(event: &Event, cut: Clocks) -> bool {
         axis::JOURNAL if time & NANOS == 0 => time >= cut.cycles,
         axis::JOURNAL => time & !NANOS >= cut.monotonic,
         axis::EPOCH => time >= cut.realtime,
+        // Such work follows a record that says when it was seen.
+        axis::DEVICE => false,
         _ => true,
     }
 }

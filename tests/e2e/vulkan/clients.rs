@@ -45,13 +45,27 @@ fn vkcube_gives_its_frames_and_passes_validation() {
     assert_eq!(["p50_ns", "p99_ns"].map(|key| summary["frames"][key].as_i64().unwrap()), [lengths[99], lengths[197]]);
 }
 
-#[test]
-fn a_slow_display_is_said_to_set_the_pace() {
+/// Records `frames` of a small cube on a display of 10 Hz.
+fn slow_cube(flags: &[&str], frames: &str) -> Bench {
     let faulty = Bench::new().with("VK_INSTANCE_LAYERS", "VK_LAYER_KERNSCOPE_record:VK_LAYER_TEST_faults");
     let (_display, bench) = Display::beside(faulty.with("FAULT", "slow_display"));
-    output(&mut bench.recorder(&[], &["vkcube", "--c", "12", "--width", "64", "--height", "64"])).ok();
-    let printed = bench.here.run(&["summary", "run.kscope"]).ok().out.replace('\n', " ");
+    output(&mut bench.recorder(flags, &["vkcube", "--c", frames, "--width", "64", "--height", "64"])).ok();
+    bench
+}
+
+#[test]
+fn a_slow_display_is_said_to_set_the_pace() {
+    let printed = slow_cube(&[], "12").here.run(&["summary", "run.kscope"]).ok().out.replace('\n', " ");
     assert!(printed.contains("the display sets the pace"), "{printed}");
+}
+
+#[test]
+fn a_kept_stretch_has_the_work_of_its_frames() {
+    let bench = slow_cube(&["--keep", "2s"], "30");
+    let events = bench.events();
+    let [frames, passes] = ["frame", "kernel"].map(|kind| events.having("kind", kind).len());
+    assert!(frames < 30 && passes > 0 && frames.abs_diff(passes) <= 2, "{frames} {passes}");
+    assert_eq!(bench.warnings(), [("start_left_out".into(), 1)]);
 }
 
 #[test]

@@ -120,3 +120,10 @@ fn the_validation_layer_finds_nothing_above_or_below() {
         }
     }
 }
+
+#[test]
+fn a_paused_recording_has_no_spans_and_stays_valid() {
+    let bench = Bench::new().with("OWN_LAYER", VALIDATION);
+    assert_eq!(bench.record(&["--paused"], &TRIALS).ok().out, bench.bare(&TRIALS).ok().out);
+    assert_eq!(bench.events().having("type", "span").len(), 0);
+}

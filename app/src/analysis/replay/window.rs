@@ -4,7 +4,7 @@ use kernscope_formats::TimeRange;
 
 use crate::analysis::Holes;
 use crate::analysis::gpus::GpuWork;
-use crate::analysis::summary::{Pacer, Step, Summary};
+use crate::analysis::summary::{PaceSetter, Step, Summary};
 
 /// Steps are taken until they hold so much work. More would cost time and tell nothing new.
 const ENOUGH_WORK: u64 = 30_000;
@@ -54,7 +54,7 @@ impl Window {
             range.end = range.end.min(last.range.start.saturating_add(last.length()));
         }
         let pace = summary.steps.as_ref()?.frames.and_then(|frames| frames.pace);
-        let is_paced_by_display = pace.is_some_and(|pace| pace.set_by == Pacer::Display);
+        let is_paced_by_display = pace.is_some_and(|pace| pace.set_by == PaceSetter::Display);
         Some(Self { range, steps: Some(steps.len()), is_cut: false, is_paced_by_display })
     }
 

@@ -16,7 +16,7 @@ const HELD_BACK: f64 = 0.15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Pacer {
+pub enum PaceSetter {
     Gpu,
     Cpu,
     Display,
@@ -37,7 +37,7 @@ pub struct Frames {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Pace {
     /// What holds the most frames back, and how many those are.
-    pub set_by: Pacer,
+    pub set_by: PaceSetter,
     pub frames: usize,
     /// Of the median among them.
     pub typical: Times,
@@ -55,16 +55,16 @@ pub struct Times {
 }
 
 impl Times {
-    fn pacer(self) -> Pacer {
+    fn setter(self) -> PaceSetter {
         let share = |nanos: Nanos| nanos as f64 / self.length.max(1) as f64;
         if share(self.gpu_busy) >= SATURATED {
-            Pacer::Gpu
+            PaceSetter::Gpu
         } else if self.held_back.is_some_and(|nanos| share(nanos) >= HELD_BACK) {
-            Pacer::Display
+            PaceSetter::Display
         } else if self.gpu_busy > self.host_busy {
-            Pacer::Gpu
+            PaceSetter::Gpu
         } else {
-            Pacer::Cpu
+            PaceSetter::Cpu
         }
     }
 }
@@ -95,8 +95,8 @@ impl Pace {
     fn new(run: &Run, frames: &[TimeRange]) -> Option<Self> {
         let meter = Meter::new(run)?;
         let all: Vec<Times> = frames.par_iter().map(|&frame| meter.times(frame)).collect();
-        let by_pacer = all.into_iter().into_group_map_by(|times| times.pacer());
-        let (set_by, mut paced) = by_pacer.into_iter().max_by_key(|(pacer, paced)| (paced.len(), *pacer))?;
+        let by_setter = all.into_iter().into_group_map_by(|times| times.setter());
+        let (set_by, mut paced) = by_setter.into_iter().max_by_key(|(setter, paced)| (paced.len(), *setter))?;
         paced.sort_by_key(|times| times.length);
         Some(Self { set_by, frames: paced.len(), typical: paced[paced.len() / 2] })
     }

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::by_file::{FileByFile, Survey};
 pub use self::clocks::Clock;
-pub use self::frames::{Frames, Pace, Pacer, Times};
+pub use self::frames::{Frames, Pace, PaceSetter, Times};
 use self::gaps::Causes;
 pub use self::gaps::{Cause, CauseTotal, Gap, Gaps};
 pub use self::idle_code::IdleCode;

@@ -8,7 +8,7 @@ use crate::analysis::Run;
 use crate::analysis::report::{Report, Row};
 use crate::analysis::steps::Source;
 use crate::analysis::summary::{
-    CauseTotal, Frames, Gap, Pacer, Phase, Rank, Ranks, Split, Steady, Step, Steps, Summary, Traffic,
+    CauseTotal, Frames, Gap, PaceSetter, Phase, Rank, Ranks, Split, Steady, Step, Steps, Summary, Traffic,
 };
 use crate::view::summary::{ACTIVITIES, TOP_KERNELS};
 use crate::view::{self, Word};
@@ -129,7 +129,7 @@ struct FramesJson {
 
 #[derive(Serialize)]
 struct PaceJson {
-    set_by: Pacer,
+    set_by: PaceSetter,
     frames: usize,
     length_ns: Nanos,
     gpu_busy_ns: Nanos,

@@ -6,7 +6,7 @@ use super::abi::*;
 use super::calls::{timed, wait};
 use super::device::Device;
 use super::hooks::forward;
-use crate::collector::{clock, contained, lock, process};
+use crate::collector::{clock, contained, lock, process, steering};
 use crate::journal::layout::{Frame, INLINE, Subject};
 
 struct Window {
@@ -42,9 +42,9 @@ fn with_window(swapchain: Handle, work: impl FnOnce(&mut Window)) {
     contained(|| lock(&WINDOWS).iter_mut().find(|window| window.swapchains.contains(&swapchain)).map(work));
 }
 
-/// A window's first frame begins when it asks for an image.
+/// A window's first frame, and its first after a pause, begins when it asks for an image.
 fn begin_first(swapchain: Handle) {
-    with_window(swapchain, |window| _ = window.since.get_or_insert_with(clock::now));
+    with_window(swapchain, |window| window.since = window.since.or_else(|| (!steering::is_paused()).then(clock::now)));
 }
 
 pub unsafe extern "C" fn create_swapchain<const SLOT: usize>(
@@ -86,7 +86,9 @@ pub extern "C" fn present<const SLOT: usize>(queue: Dispatchable, info: &Present
     let end = clock::now();
     for &swapchain in info.swapchains() {
         with_window(swapchain, |window| {
-            if let Some(start) = window.since.replace(end) {
+            if steering::is_paused() {
+                window.since = None;
+            } else if let Some(start) = window.since.replace(end) {
                 process::write(Subject { domain: window.domain, name: INLINE }, Frame { time: end, start, end });
             }
         });

@@ -27,7 +27,7 @@ impl Queued {
         });
     }
 
-    pub fn settle(&mut self, api: u16, WorkSettled { correlation, count }: WorkSettled) {
+    pub fn settle(&mut self, api: u16, WorkSettled { correlation, count, .. }: WorkSettled) {
         self.change(api, correlation, |balance| balance.settled = balance.settled.saturating_add(count));
     }
 
@@ -47,7 +47,7 @@ impl Queued {
                 balance.queued.saturating_sub(balance.settled),
                 || {
                     format!(
-                        "{} work is left out: its process ended, or its device was lost, before it was seen to finish",
+                        "{} work is left out: it had not been seen to finish when its process or its device ended",
                         api.name
                     )
                 },

@@ -210,10 +210,10 @@ fn place_call(process: &mut Process<'_>, event: &Event, call: ApiCall) {
 
 fn place_task(process: &mut Process<'_>, event: &Event, QueueTask { device, queue, start, end }: QueueTask) {
     let api = event.subject.domain;
-    let Some(range) = process.place_on(axis::DEVICE, device, start, end.max(start)) else { return };
+    let Some((range, status)) = Times { axis: axis::DEVICE, start, end }.place(process, api, device) else { return };
     let track = process.label_track(QueueKey { api, device: device as u32, number: queue });
     let label = Label::new(name(process, event), Kind::Task).with_category(process.definitions.api(api).category);
-    let label = process.builder.label(label);
+    let label = process.builder.label(label.with_status(status));
     process.builder.span(track, label, range, &Args::NONE);
 }
 

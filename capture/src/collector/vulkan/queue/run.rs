@@ -9,6 +9,7 @@ use crate::collector::vulkan::device::Delivery;
 use crate::collector::vulkan::driver::{Driver, Scope, call};
 use crate::collector::vulkan::queries::{PAGE_WORDS, Query, Supplies};
 use crate::collector::vulkan::record::recording::{Recording, Segment};
+use crate::journal::layout::NONE;
 
 /// What a word of the results holds until the driver writes it.
 pub const MISSING: u64 = u64::MAX;
@@ -20,18 +21,30 @@ enum Route {
     Host,
 }
 
+/// The call that submits a run.
+#[derive(Clone, Copy)]
+pub struct SubmitCall {
+    /// [`NONE`] while the recording is paused. Its queries must be reset all the same, and its labels followed.
+    pub correlation: u64,
+    /// The monotonic time just before it.
+    pub time: u64,
+}
+
+impl SubmitCall {
+    pub fn is_recorded(self) -> bool {
+        self.correlation != NONE
+    }
+}
+
 pub struct Run {
     pub recordings: Vec<Arc<Recording>>,
-    /// That of the call which submitted it.
-    pub correlation: u64,
-    /// The monotonic time just before that call.
-    pub submitted: u64,
+    pub call: SubmitCall,
     route: Route,
 }
 
 impl Run {
-    pub fn new(correlation: u64, submitted: u64) -> Self {
-        Self { recordings: Vec::new(), correlation, submitted, route: Route::None }
+    pub fn new(call: SubmitCall) -> Self {
+        Self { recordings: Vec::new(), call, route: Route::None }
     }
 
     fn segments(&self) -> impl Iterator<Item = &Segment> {
@@ -67,7 +80,9 @@ impl Run {
                 // SAFETY: its command buffer is not simultaneous, so its last run is over.
                 unsafe { (host.reset)(driver.device, pool, index, segment.used) };
             }
-            self.route = Route::Host;
+            if self.call.is_recorded() {
+                self.route = Route::Host;
+            }
             return None;
         };
         let mut courier = couriers.lend(supplies)?;
@@ -82,35 +97,38 @@ impl Run {
 
     fn load(&self, courier: &mut Courier, supplies: &Supplies, has_rivals: bool) -> Option<()> {
         let driver = &supplies.driver;
-        for _ in self.segments() {
+        for _ in self.segments().filter(|_| self.call.is_recorded()) {
             let page = supplies.page()?;
             // SAFETY: the page has just been lent.
             unsafe { page.words() }.fill(MISSING);
             courier.pages.push(page);
         }
-        let Courier { before, after, event, ref pages } = *courier;
-        let live = || self.segments().filter(|segment| segment.saved.is_none());
-        couriers::record(driver, before, || live().for_each(|segment| segment.reset(driver, before)))?;
-        // Another queue could reset a query just before it is copied. A copy that waited for it might wait for ever.
-        let waits = !(has_rivals && self.recordings.iter().any(|recording| recording.may_repeat));
-        let has_saved = self.segments().any(|segment| segment.saved.is_some());
-        couriers::record(driver, after, || {
-            if !waits {
-                driver.barrier(after, Scope::ALL, Scope::COPIES);
+        let live = self.segments().filter(|segment| segment.saved.is_none());
+        couriers::record(driver, courier.before, || live.for_each(|segment| segment.reset(driver, courier.before)))?;
+        couriers::record(driver, courier.after, || {
+            if self.call.is_recorded() {
+                self.copy_out(driver, courier, has_rivals);
             }
-            if has_saved {
-                driver.barrier(after, Scope::COPIES, Scope::COPIES);
-            }
-            self.segments().zip(pages).for_each(|(segment, page)| segment.copy(driver, after, **page, waits));
-            if has_saved {
-                driver.barrier(after, Scope::COPIES, Scope::COPIES);
-            }
-            driver.barrier(after, Scope::COPIES, Scope::HOST);
-            call!(driver, set_event(after, event, stage::TRANSFER));
+            call!(driver, set_event(courier.after, courier.event, stage::TRANSFER));
         })
     }
 
-    /// Fills `results` with a page for each segment, or returns false if the run is not over.
+    fn copy_out(&self, driver: &Driver, Courier { after, pages, .. }: &Courier, has_rivals: bool) {
+        // Another queue could reset a query just before it is copied. A copy that waited for it might wait for ever.
+        let waits = !(has_rivals && self.recordings.iter().any(|recording| recording.may_repeat));
+        if !waits {
+            driver.barrier(*after, Scope::ALL, Scope::COPIES);
+        }
+        // Results that were put aside are written by a copy before these, and again by one after them.
+        let has_saved = self.segments().any(|segment| segment.saved.is_some());
+        let order_saved = || has_saved.then(|| driver.barrier(*after, Scope::COPIES, Scope::COPIES));
+        order_saved();
+        self.segments().zip(pages).for_each(|(segment, page)| segment.copy(driver, *after, **page, waits));
+        order_saved();
+        driver.barrier(*after, Scope::COPIES, Scope::HOST);
+    }
+
+    /// Fills `results` with a page for each segment, if it has any, or returns false if the run is not over.
     pub fn read(&self, driver: &Driver, results: &mut Vec<u64>) -> bool {
         results.clear();
         match &self.route {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::run::Run;
+use super::run::{Run, SubmitCall};
 use super::{Pending, Queue};
 use crate::collector::api::VULKAN;
 use crate::collector::call::Call;
@@ -14,15 +14,14 @@ use crate::collector::vulkan::hooks::{self, forward};
 use crate::collector::vulkan::losses::Loss;
 use crate::collector::vulkan::record::buffers::CommandBuffer;
 use crate::collector::vulkan::record::recording::{Recording, Tally};
-use crate::collector::{clock, contained, lock};
-use crate::journal::layout::{INLINE, WorkQueued};
+use crate::collector::{clock, contained, lock, steering};
+use crate::journal::layout::{INLINE, NANOS, NONE, WorkQueued};
 
 /// A call's batches, as the driver is to get them.
 struct Submission<'a, B: Batch> {
     device: &'a Device,
     queue: &'a Queue,
-    correlation: u64,
-    now: u64,
+    call: SubmitCall,
     batches: Vec<B>,
     /// What those batches point to.
     lists: Vec<Vec<B::Entry>>,
@@ -33,13 +32,14 @@ struct Submission<'a, B: Batch> {
 
 impl<'a, B: Batch> Submission<'a, B> {
     fn new(device: &'a Device, queue: &'a Queue, correlation: u64, batches: &[B]) -> Self {
-        let now = clock::monotonic();
-        device.clock.calibrate(device.supplies.driver.device, now);
+        let call = SubmitCall { correlation, time: clock::monotonic() };
+        if call.is_recorded() {
+            device.clock.calibrate(device.supplies.driver.device, call.time);
+        }
         let mut submission = Self {
             device,
             queue,
-            correlation,
-            now,
+            call,
             batches: Vec::new(),
             lists: Vec::new(),
             runs: Vec::new(),
@@ -53,7 +53,7 @@ impl<'a, B: Batch> Submission<'a, B> {
     fn add(&mut self, batch: &B) {
         let companion = batch.companion();
         let mut entries = Vec::new();
-        let mut run = Run::new(self.correlation, self.now);
+        let mut run = Run::new(self.call);
         let mut run_start = 0;
         let mut is_suspended = false;
         for entry in batch.entries() {
@@ -62,7 +62,7 @@ impl<'a, B: Batch> Submission<'a, B> {
                     if is_suspended || companion.is_some() {
                         recording = without_times(&recording);
                     } else {
-                        let full = std::mem::replace(&mut run, Run::new(self.correlation, self.now));
+                        let full = std::mem::replace(&mut run, Run::new(self.call));
                         self.add_run(full, &mut entries, run_start);
                         run_start = entries.len();
                     }
@@ -100,19 +100,27 @@ impl<'a, B: Batch> Submission<'a, B> {
         self.runs.push(run);
     }
 
-    /// Comes once the driver has answered.
-    fn finish(self, status: Status, time: u64) {
-        let Self { device, queue, correlation, runs, tally, .. } = self;
-        if status != SUCCESS && status != DEVICE_LOST {
+    fn announce(&self) {
+        Loss::NoTimestamps.count(self.tally.without_timestamps);
+        Loss::NoStatistics.count(self.tally.without_statistics);
+        Loss::DrawsNotTimed.count(self.tally.draws_not_timed);
+        Loss::SharedByQueues.count(self.shared_pieces);
+        if self.tally.listed > 0 {
+            let SubmitCall { correlation, time } = self.call;
+            VULKAN.write(INLINE, WorkQueued { time: time | NANOS, correlation, count: self.tally.listed });
+        }
+    }
+
+    /// Comes once the driver has answered. A device that is lost may have run some of it.
+    fn finish(self, status: Status) {
+        let is_queued = status == SUCCESS || status == DEVICE_LOST;
+        if is_queued && self.call.is_recorded() {
+            self.announce();
+        }
+        let Self { device, queue, runs, .. } = self;
+        if !is_queued {
             let couriers = &mut lock(&queue.state).couriers;
             return runs.into_iter().for_each(|run| couriers.take_back(run.finish()));
-        }
-        Loss::NoTimestamps.count(tally.without_timestamps);
-        Loss::NoStatistics.count(tally.without_statistics);
-        Loss::DrawsNotTimed.count(tally.draws_not_timed);
-        Loss::SharedByQueues.count(self.shared_pieces);
-        if tally.listed > 0 {
-            VULKAN.write(INLINE, WorkQueued { time, correlation, count: tally.listed });
         }
         let mut state = lock(&queue.state);
         state.pending.extend(runs.into_iter().map(Pending::Run));
@@ -139,7 +147,7 @@ unsafe fn submit_any<const SLOT: usize, B: Batch>(
     fence: Handle,
 ) -> Status {
     static CORRELATIONS: AtomicU64 = AtomicU64::new(0);
-    let correlation = CORRELATIONS.fetch_add(1, Relaxed);
+    let correlation = if steering::is_paused() { NONE } else { CORRELATIONS.fetch_add(1, Relaxed) };
     let device = Device::of(handle);
     let queue = device.queue(handle);
     // SAFETY: the program's own list.
@@ -152,7 +160,7 @@ unsafe fn submit_any<const SLOT: usize, B: Batch>(
     let batches = submission.as_ref().map_or(own, |submission| &submission.batches);
     let (call, status) = Call::time(|| forward!(device, handle, batches.len() as u32, batches.as_ptr(), fence));
     call.record(&VULKAN, hooks::name(SLOT), correlation);
-    contained(|| submission.map(|submission| submission.finish(status, call.start)));
+    contained(|| submission.map(|submission| submission.finish(status)));
     status
 }
 

@@ -85,3 +85,11 @@ impl Tasks {
         }
     }
 }
+
+/// A label that is never closed ends with its device.
+impl Drop for Tasks {
+    fn drop(&mut self) {
+        self.closed.extend(self.open.drain(..).rev());
+        self.flush();
+    }
+}

@@ -6,12 +6,12 @@ use std::sync::{Arc, OnceLock};
 use super::run::{MISSING, Run};
 use super::tasks::{Level, Tasks};
 use crate::collector::api::VULKAN;
-use crate::collector::process;
 use crate::collector::vulkan::clock::Clock;
 use crate::collector::vulkan::losses::Loss;
 use crate::collector::vulkan::names;
 use crate::collector::vulkan::queries::{Measure, PAGE_WORDS, Statistic};
 use crate::collector::vulkan::record::recording::{Detail, Item, Piece, Place};
+use crate::collector::{clock, process};
 use crate::journal::layout::*;
 
 /// A piece of work that has begun.
@@ -39,14 +39,19 @@ impl Timeline {
     }
 
     /// `results` has a page for each of the run's segments, or is empty.
-    pub fn write(&mut self, run: &Run, mut results: &[u64], clock: &Clock) {
+    pub fn write(&mut self, run: &Run, mut results: &[u64], device_clock: &Clock) {
+        let count = if run.call.is_recorded() { run.pieces() } else { 0 };
+        let settled = WorkSettled { time: clock::now(), correlation: run.call.correlation, count };
+        if count > 0 {
+            VULKAN.write(INLINE, WorkSettled { count: 0, ..settled });
+        }
         let mut all: Option<Range<u64>> = None;
         let mut written = 0;
         for recording in &run.recordings {
             let own = results.split_off(..recording.segments.len() * PAGE_WORDS).unwrap_or_default();
             let time = |place: Option<Place>| {
                 let ticks = own.get(place? as usize).filter(|&&ticks| ticks != MISSING)?;
-                Some(clock.scale.nanos(*ticks, run.submitted))
+                Some(device_clock.scale.nanos(*ticks, run.call.time))
             };
             for item in &recording.items {
                 match *item {
@@ -59,7 +64,7 @@ impl Timeline {
                         let Some(times) = times.filter(|times| 0 < times.start && times.start <= times.end) else {
                             continue;
                         };
-                        self.write_piece(&open, &times, run.correlation);
+                        self.write_piece(&open, &times, run.call.correlation);
                         if let Some((measure, place)) = statistics {
                             self.write_statistics(measure, own.get(place as usize..).unwrap_or_default(), times.start);
                         }
@@ -74,12 +79,11 @@ impl Timeline {
         }
         self.open.clear();
         if let Some(all) = all {
-            clock.bound(run.submitted, all.start, all.end);
+            device_clock.bound(run.call.time, all.start, all.end);
         }
-        let count = run.pieces();
         Loss::NoTimes.count(count.saturating_sub(written));
         if count > 0 {
-            VULKAN.write(INLINE, WorkSettled { correlation: run.correlation, count });
+            VULKAN.write(INLINE, settled);
         }
     }
 
