@@ -5,13 +5,13 @@
 #include <time.h>
 #include <vulkan/vk_layer.h>
 
-#define OF_INSTANCE(name) static PFN_##name next_##name;
-#define INSTANCE_FUNCTIONS(each) each(vkGetPhysicalDeviceQueueFamilyProperties) each(vkEnumerateDeviceExtensionProperties)
+#define LOAD(name) next_##name = (PFN_##name)next_for_instance(instance, #name)
 #define NEXT(name) ((PFN_##name)next_for_device(device, #name))
 #define HOOK(name, own) \
     if (!strcmp(wanted, #name)) return (PFN_vkVoidFunction)own;
 
-INSTANCE_FUNCTIONS(OF_INSTANCE)
+static PFN_vkGetPhysicalDeviceQueueFamilyProperties next_vkGetPhysicalDeviceQueueFamilyProperties;
+static PFN_vkEnumerateDeviceExtensionProperties next_vkEnumerateDeviceExtensionProperties;
 static PFN_vkGetInstanceProcAddr next_for_instance;
 static PFN_vkGetDeviceProcAddr next_for_device;
 static VkInstance instance;
@@ -20,7 +20,8 @@ static int submissions;
 
 static bool is(const char *fault) { return !strcmp(getenv("FAULT"), fault); }
 
-static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator, VkInstance *made) {
+static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
+                                VkInstance *made) {
     VkLayerInstanceCreateInfo *link = (void *)info->pNext;
     while (link->sType != VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO || link->function != VK_LAYER_LINK_INFO)
         link = (void *)link->pNext;
@@ -28,20 +29,21 @@ static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAlloca
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
     VkResult result = ((PFN_vkCreateInstance)next_for_instance(NULL, "vkCreateInstance"))(info, allocator, made);
     instance = *made;
-#define LOAD(name) next_##name = (PFN_##name)next_for_instance(instance, #name);
-    INSTANCE_FUNCTIONS(LOAD)
+    LOAD(vkGetPhysicalDeviceQueueFamilyProperties);
+    LOAD(vkEnumerateDeviceExtensionProperties);
     return result;
 }
 
-static VkResult create_device(VkPhysicalDevice gpu, const VkDeviceCreateInfo *info, const VkAllocationCallbacks *allocator,
-                              VkDevice *made) {
+static VkResult create_device(VkPhysicalDevice gpu, const VkDeviceCreateInfo *info,
+                              const VkAllocationCallbacks *allocator, VkDevice *made) {
     VkLayerDeviceCreateInfo *link = (void *)info->pNext;
     while (link->sType != VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO || link->function != VK_LAYER_LINK_INFO)
         link = (void *)link->pNext;
     VkLayerDeviceLink *own = link->u.pLayerInfo;
     next_for_device = own->pfnNextGetDeviceProcAddr;
     link->u.pLayerInfo = own->pNext;
-    VkResult result = ((PFN_vkCreateDevice)own->pfnNextGetInstanceProcAddr(instance, "vkCreateDevice"))(gpu, info, allocator, made);
+    VkResult result =
+        ((PFN_vkCreateDevice)own->pfnNextGetInstanceProcAddr(instance, "vkCreateDevice"))(gpu, info, allocator, made);
     device = *made;
     return result;
 }
@@ -60,8 +62,8 @@ static VkResult get_extensions(VkPhysicalDevice gpu, const char *layer, uint32_t
     return result;
 }
 
-static VkResult create_query_pool(VkDevice own, const VkQueryPoolCreateInfo *info, const VkAllocationCallbacks *allocator,
-                                  VkQueryPool *made) {
+static VkResult create_query_pool(VkDevice own, const VkQueryPoolCreateInfo *info,
+                                  const VkAllocationCallbacks *allocator, VkQueryPool *made) {
     return is("no_memory") ? VK_ERROR_OUT_OF_DEVICE_MEMORY : NEXT(vkCreateQueryPool)(own, info, allocator, made);
 }
 

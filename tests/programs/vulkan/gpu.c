@@ -6,11 +6,13 @@
 #include <time.h>
 
 static const VkFormat FORMAT = VK_FORMAT_R8G8B8A8_UNORM;
-static const VkPushConstantRange CONSTANTS[] = {{VK_SHADER_STAGE_COMPUTE_BIT, 0, 4}, {VK_SHADER_STAGE_FRAGMENT_BIT, 4, 4}};
+static const VkPushConstantRange CONSTANTS[] = {{VK_SHADER_STAGE_COMPUTE_BIT, 0, 4},
+                                                {VK_SHADER_STAGE_FRAGMENT_BIT, 4, 4}};
 static const VkImageSubresourceRange LAYERS = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 2};
 
 // Read-only, so a layer that turned a feature on in place would crash.
-static const VkPhysicalDeviceVulkan11Features FEATURES_1_1 = INFO(PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, .multiview = true);
+static const VkPhysicalDeviceVulkan11Features FEATURES_1_1 =
+    INFO(PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, .multiview = true);
 static const VkPhysicalDeviceVulkan12Features FEATURES_1_2 =
     INFO(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, (void *)&FEATURES_1_1, .timelineSemaphore = true);
 static const VkPhysicalDeviceFeatures2 FEATURES = INFO(PHYSICAL_DEVICE_FEATURES_2, (void *)&FEATURES_1_2);
@@ -45,7 +47,8 @@ static void open_device(Gpu *gpu) {
     VkApplicationInfo application = INFO(APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_3);
     // The program's own layers lie below those of the environment.
     const char *layer = getenv("OWN_LAYER");
-    VkInstanceCreateInfo instance = INFO(INSTANCE_CREATE_INFO, NULL, 0, &application, layer != NULL, &layer, 1, &extension);
+    VkInstanceCreateInfo instance =
+        INFO(INSTANCE_CREATE_INFO, NULL, 0, &application, layer != NULL, &layer, 1, &extension);
     CHECK(vkCreateInstance(&instance, NULL, &gpu->instance));
     uint32_t count = 1;
     vkEnumeratePhysicalDevices(gpu->instance, &count, &gpu->physical);
@@ -76,8 +79,8 @@ static void make_data(Gpu *gpu, VkDeviceSize bytes, bool is_mapped) {
                                      VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
     const VkMemoryPropertyFlags mapped = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
     Buffer *data = &gpu->data;
-    CHECK(vkCreateBuffer(gpu->device, &(VkBufferCreateInfo)INFO(BUFFER_CREATE_INFO, .size = bytes, .usage = usage), NULL,
-                         &data->buffer));
+    CHECK(vkCreateBuffer(gpu->device, &(VkBufferCreateInfo)INFO(BUFFER_CREATE_INFO, .size = bytes, .usage = usage),
+                         NULL, &data->buffer));
     VkMemoryRequirements needs;
     vkGetBufferMemoryRequirements(gpu->device, data->buffer, &needs);
     data->memory = allocate(gpu, needs, is_mapped ? mapped : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
@@ -91,15 +94,16 @@ static void make_data(Gpu *gpu, VkDeviceSize bytes, bool is_mapped) {
     VkDescriptorSetLayoutBinding binding = {0, storage, 1, VK_SHADER_STAGE_COMPUTE_BIT};
     VkDescriptorSetLayoutCreateInfo set_layout = INFO(DESCRIPTOR_SET_LAYOUT_CREATE_INFO, NULL, 0, 1, &binding);
     CHECK(vkCreateDescriptorSetLayout(gpu->device, &set_layout, NULL, &gpu->set_layout));
-    VkDescriptorPoolCreateInfo pool = INFO(DESCRIPTOR_POOL_CREATE_INFO, NULL, 0, 1, 1, &(VkDescriptorPoolSize){storage, 1});
+    VkDescriptorPoolCreateInfo pool =
+        INFO(DESCRIPTOR_POOL_CREATE_INFO, NULL, 0, 1, 1, &(VkDescriptorPoolSize){storage, 1});
     CHECK(vkCreateDescriptorPool(gpu->device, &pool, NULL, &gpu->set_pool));
     VkDescriptorSetAllocateInfo set = INFO(DESCRIPTOR_SET_ALLOCATE_INFO, NULL, gpu->set_pool, 1, &gpu->set_layout);
     CHECK(vkAllocateDescriptorSets(gpu->device, &set, &gpu->set));
-    VkWriteDescriptorSet write = INFO(WRITE_DESCRIPTOR_SET, .dstSet = gpu->set, .descriptorCount = 1, .descriptorType = storage,
-                                      .pBufferInfo = &(VkDescriptorBufferInfo){data->buffer, 0, VK_WHOLE_SIZE});
+    VkWriteDescriptorSet write =
+        INFO(WRITE_DESCRIPTOR_SET, .dstSet = gpu->set, .descriptorCount = 1, .descriptorType = storage,
+             .pBufferInfo = &(VkDescriptorBufferInfo){data->buffer, 0, VK_WHOLE_SIZE});
     vkUpdateDescriptorSets(gpu->device, 1, &write, 0, NULL);
-    VkPipelineLayoutCreateInfo layout =
-        INFO(PIPELINE_LAYOUT_CREATE_INFO, NULL, 0, 1, &gpu->set_layout, 2, CONSTANTS);
+    VkPipelineLayoutCreateInfo layout = INFO(PIPELINE_LAYOUT_CREATE_INFO, NULL, 0, 1, &gpu->set_layout, 2, CONSTANTS);
     CHECK(vkCreatePipelineLayout(gpu->device, &layout, NULL, &gpu->layout));
 }
 
@@ -112,19 +116,22 @@ static void make_target(Gpu *gpu) {
     VkImageCreateInfo image =
         INFO(IMAGE_CREATE_INFO, .imageType = VK_IMAGE_TYPE_2D, .format = FORMAT, .extent = {gpu->width, gpu->height, 1},
              .mipLevels = 1, .arrayLayers = LAYERS.layerCount, .samples = 1,
-             .usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT);
+             .usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT |
+                      VK_IMAGE_USAGE_TRANSFER_DST_BIT);
     CHECK(vkCreateImage(gpu->device, &image, NULL, &gpu->image));
     VkMemoryRequirements needs;
     vkGetImageMemoryRequirements(gpu->device, gpu->image, &needs);
     gpu->image_memory = allocate(gpu, needs, 0);
     CHECK(vkBindImageMemory(gpu->device, gpu->image, gpu->image_memory, 0));
-    VkImageViewCreateInfo view =
-        INFO(IMAGE_VIEW_CREATE_INFO, NULL, 0, gpu->image, VK_IMAGE_VIEW_TYPE_2D_ARRAY, FORMAT, .subresourceRange = LAYERS);
+    VkImageViewCreateInfo view = INFO(IMAGE_VIEW_CREATE_INFO, NULL, 0, gpu->image, VK_IMAGE_VIEW_TYPE_2D_ARRAY, FORMAT,
+                                      .subresourceRange = LAYERS);
     CHECK(vkCreateImageView(gpu->device, &view, NULL, &gpu->view));
 
     const VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
-    VkAttachmentDescription attachment = {.format = FORMAT, .samples = 1, .initialLayout = general, .finalLayout = general};
-    VkSubpassDescription subpass = {.colorAttachmentCount = 1, .pColorAttachments = &(VkAttachmentReference){0, general}};
+    VkAttachmentDescription attachment = {
+        .format = FORMAT, .samples = 1, .initialLayout = general, .finalLayout = general};
+    VkSubpassDescription subpass = {.colorAttachmentCount = 1,
+                                    .pColorAttachments = &(VkAttachmentReference){0, general}};
     VkRenderPassCreateInfo pass = INFO(RENDER_PASS_CREATE_INFO, NULL, 0, 1, &attachment, 1, &subpass);
     CHECK(vkCreateRenderPass(gpu->device, &pass, NULL, &gpu->pass));
     name_object(gpu, VK_OBJECT_TYPE_RENDER_PASS, gpu->pass, "forward");
@@ -171,8 +178,8 @@ static VkPipelineShaderStageCreateInfo stage(Gpu *gpu, const char *path, VkShade
 }
 
 VkPipeline compute_pipeline(Gpu *gpu, const char *file, const char *name, uint32_t local_size) {
-    VkComputePipelineCreateInfo info =
-        INFO(COMPUTE_PIPELINE_CREATE_INFO, .stage = stage(gpu, file, VK_SHADER_STAGE_COMPUTE_BIT), .layout = gpu->layout);
+    VkComputePipelineCreateInfo info = INFO(
+        COMPUTE_PIPELINE_CREATE_INFO, .stage = stage(gpu, file, VK_SHADER_STAGE_COMPUTE_BIT), .layout = gpu->layout);
     VkSpecializationMapEntry entry = {0, 0, sizeof local_size};
     VkSpecializationInfo constants = {1, &entry, sizeof local_size, &local_size};
     if (local_size) info.stage.pSpecializationInfo = &constants;
@@ -193,9 +200,11 @@ VkPipeline graphics_pipeline(Gpu *gpu, const char *name, VkRenderPass pass, uint
     VkPipelineVertexInputStateCreateInfo input = INFO(PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO);
     VkPipelineInputAssemblyStateCreateInfo assembly =
         INFO(PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO, .topology = VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST);
-    VkPipelineViewportStateCreateInfo viewports = INFO(PIPELINE_VIEWPORT_STATE_CREATE_INFO, NULL, 0, 1, &viewport, 1, &area);
+    VkPipelineViewportStateCreateInfo viewports =
+        INFO(PIPELINE_VIEWPORT_STATE_CREATE_INFO, NULL, 0, 1, &viewport, 1, &area);
     VkPipelineRasterizationStateCreateInfo raster = INFO(PIPELINE_RASTERIZATION_STATE_CREATE_INFO, .lineWidth = 1);
-    VkPipelineMultisampleStateCreateInfo samples = INFO(PIPELINE_MULTISAMPLE_STATE_CREATE_INFO, .rasterizationSamples = 1);
+    VkPipelineMultisampleStateCreateInfo samples =
+        INFO(PIPELINE_MULTISAMPLE_STATE_CREATE_INFO, .rasterizationSamples = 1);
     VkPipelineColorBlendStateCreateInfo blends =
         INFO(PIPELINE_COLOR_BLEND_STATE_CREATE_INFO, .attachmentCount = 1, .pAttachments = &blend);
     VkGraphicsPipelineCreateInfo info =
@@ -209,7 +218,8 @@ VkPipeline graphics_pipeline(Gpu *gpu, const char *name, VkRenderPass pass, uint
 }
 
 VkCommandPool command_pool(Gpu *gpu, uint32_t family) {
-    VkCommandPoolCreateInfo info = INFO(COMMAND_POOL_CREATE_INFO, NULL, VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, family);
+    VkCommandPoolCreateInfo info =
+        INFO(COMMAND_POOL_CREATE_INFO, NULL, VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, family);
     VkCommandPool pool;
     CHECK(vkCreateCommandPool(gpu->device, &info, NULL, &pool));
     return pool;
@@ -229,7 +239,8 @@ VkCommandBuffer begin_in(Gpu *gpu, VkCommandPool pool, VkCommandBufferUsageFlags
     VkCommandBufferAllocateInfo info = INFO(COMMAND_BUFFER_ALLOCATE_INFO, NULL, pool, level, 1);
     VkCommandBuffer commands;
     CHECK(vkAllocateCommandBuffers(gpu->device, &info, &commands));
-    CHECK(vkBeginCommandBuffer(commands, &(VkCommandBufferBeginInfo)INFO(COMMAND_BUFFER_BEGIN_INFO, NULL, usage, inherited)));
+    CHECK(vkBeginCommandBuffer(commands,
+                               &(VkCommandBufferBeginInfo)INFO(COMMAND_BUFFER_BEGIN_INFO, NULL, usage, inherited)));
     return commands;
 }
 
@@ -262,8 +273,9 @@ void draw(Gpu *gpu, VkCommandBuffer commands, VkPipeline pipeline, uint32_t draw
 
 void prepare_target(Gpu *gpu, VkCommandBuffer commands) {
     const VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-    VkImageMemoryBarrier change = INFO(IMAGE_MEMORY_BARRIER, .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
-                                       .newLayout = VK_IMAGE_LAYOUT_GENERAL, .image = gpu->image, .subresourceRange = LAYERS);
+    VkImageMemoryBarrier change =
+        INFO(IMAGE_MEMORY_BARRIER, .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT, .newLayout = VK_IMAGE_LAYOUT_GENERAL,
+             .image = gpu->image, .subresourceRange = LAYERS);
     vkCmdPipelineBarrier(commands, all, all, 0, 0, NULL, 0, NULL, 1, &change);
     vkCmdClearColorImage(commands, gpu->image, VK_IMAGE_LAYOUT_GENERAL, &(VkClearColorValue){0}, 1, &LAYERS);
     barrier(commands);
@@ -277,12 +289,14 @@ void begin_pass(Gpu *gpu, VkCommandBuffer commands, VkSubpassContents contents) 
 
 void begin_rendering(Gpu *gpu, VkCommandBuffer commands, VkRenderingFlags flags, uint32_t view_mask) {
     VkRenderingAttachmentInfo color = INFO(RENDERING_ATTACHMENT_INFO, NULL, gpu->view, VK_IMAGE_LAYOUT_GENERAL);
-    VkRenderingInfo info = INFO(RENDERING_INFO, NULL, flags, {.extent = {gpu->width, gpu->height}}, 1, view_mask, 1, &color);
+    VkRenderingInfo info =
+        INFO(RENDERING_INFO, NULL, flags, {.extent = {gpu->width, gpu->height}}, 1, view_mask, 1, &color);
     vkCmdBeginRendering(commands, &info);
 }
 
 void begin_label(Gpu *gpu, VkCommandBuffer commands, const char *name) {
-    EXTENSION(gpu, vkCmdBeginDebugUtilsLabelEXT)(commands, &(VkDebugUtilsLabelEXT)INFO(DEBUG_UTILS_LABEL_EXT, NULL, name));
+    EXTENSION(gpu, vkCmdBeginDebugUtilsLabelEXT)(commands,
+                                                 &(VkDebugUtilsLabelEXT)INFO(DEBUG_UTILS_LABEL_EXT, NULL, name));
 }
 
 void end_label(Gpu *gpu, VkCommandBuffer commands) { EXTENSION(gpu, vkCmdEndDebugUtilsLabelEXT)(commands); }

@@ -37,7 +37,8 @@ static void timed(Gpu *gpu) {
     uint64_t ticks[2 * COUNT];
     const VkQueryResultFlags flags = VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT;
     CHECK(vkGetQueryPoolResults(gpu->device, stamps, 0, 2 * COUNT, sizeof ticks, ticks, sizeof *ticks, flags));
-    for (int at = 0; at < COUNT; at++) fprintf(stderr, "own %.0f\n", (ticks[2 * at + 1] - ticks[2 * at]) * gpu->tick_nanos);
+    for (int at = 0; at < COUNT; at++)
+        fprintf(stderr, "own %.0f\n", (ticks[2 * at + 1] - ticks[2 * at]) * gpu->tick_nanos);
     vkDestroyQueryPool(gpu->device, stamps, NULL);
 }
 
@@ -59,7 +60,8 @@ static void kinds(Gpu *gpu) {
     barrier(commands);
     vkCmdCopyBuffer(commands, data, data, 2, (VkBufferCopy[]){{0, 32768, 1000}, {16384, 40000, 24}});
     end_label(gpu, commands);
-    EXTENSION(gpu, vkQueueBeginDebugUtilsLabelEXT)(gpu->queue, &(VkDebugUtilsLabelEXT)INFO(DEBUG_UTILS_LABEL_EXT, NULL, "whole"));
+    EXTENSION(gpu, vkQueueBeginDebugUtilsLabelEXT)(gpu->queue,
+                                                   &(VkDebugUtilsLabelEXT)INFO(DEBUG_UTILS_LABEL_EXT, NULL, "whole"));
     run(gpu, commands);
     EXTENSION(gpu, vkQueueEndDebugUtilsLabelEXT)(gpu->queue);
 }
@@ -101,13 +103,16 @@ static void simultaneous(Gpu *gpu) {
     CHECK(vkCreateSemaphore(gpu->device, &(VkSemaphoreCreateInfo)INFO(SEMAPHORE_CREATE_INFO, &timeline), NULL, &gate));
     VkCommandBufferSubmitInfo entry = INFO(COMMAND_BUFFER_SUBMIT_INFO, NULL, primary), twice[] = {entry, entry};
     for (uint64_t value = 1; value <= 3; value++) {
-        VkSemaphoreSubmitInfo wait = INFO(SEMAPHORE_SUBMIT_INFO, NULL, gate, value, VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT);
+        VkSemaphoreSubmitInfo wait =
+            INFO(SEMAPHORE_SUBMIT_INFO, NULL, gate, value, VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT);
         VkSemaphoreSubmitInfo signal = wait;
         signal.value++;
-        CHECK(vkQueueSubmit2(gpu->queue, 1, &(VkSubmitInfo2)INFO(SUBMIT_INFO_2, NULL, 0, 1, &wait, 2, twice, 1, &signal), NULL));
+        CHECK(vkQueueSubmit2(gpu->queue, 1,
+                             &(VkSubmitInfo2)INFO(SUBMIT_INFO_2, NULL, 0, 1, &wait, 2, twice, 1, &signal), NULL));
     }
     CHECK(vkSignalSemaphore(gpu->device, &(VkSemaphoreSignalInfo)INFO(SEMAPHORE_SIGNAL_INFO, NULL, gate, 1)));
-    CHECK(vkWaitSemaphores(gpu->device, &(VkSemaphoreWaitInfo)INFO(SEMAPHORE_WAIT_INFO, NULL, 0, 1, &gate, &(uint64_t){4}), UINT64_MAX));
+    CHECK(vkWaitSemaphores(
+        gpu->device, &(VkSemaphoreWaitInfo)INFO(SEMAPHORE_WAIT_INFO, NULL, 0, 1, &gate, &(uint64_t){4}), UINT64_MAX));
     CHECK(vkQueueWaitIdle(gpu->queue));
     vkDestroySemaphore(gpu->device, gate, NULL);
 }
@@ -124,7 +129,8 @@ static void masked(Gpu *gpu) {
 
 // Five passes, of 1 to 5 draws: classic, in a secondary, dynamic, of two views, and suspended across command buffers.
 static void passes(Gpu *gpu) {
-    VkPipeline classic = graphics_pipeline(gpu, "classic", gpu->pass, 0), dynamic = graphics_pipeline(gpu, NULL, NULL, 0);
+    VkPipeline classic = graphics_pipeline(gpu, "classic", gpu->pass, 0),
+               dynamic = graphics_pipeline(gpu, NULL, NULL, 0);
     VkCommandBufferInheritanceInfo inherited = INFO(COMMAND_BUFFER_INHERITANCE_INFO, NULL, gpu->pass);
     VkCommandBuffer secondary = begin_in(gpu, gpu->pool, VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT, &inherited);
     draw(gpu, secondary, classic, 2, SHORT);
@@ -157,7 +163,8 @@ static void passes(Gpu *gpu) {
     draw(gpu, second, dynamic, 3, SHORT + 1);
     vkCmdEndRendering(second);
     barrier(second);
-    VkBufferImageCopy region = {2 * CELLS, .imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 2}, .imageExtent = {WIDTH, HEIGHT, 1}};
+    VkBufferImageCopy region = {2 * CELLS, .imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 2},
+                                .imageExtent = {WIDTH, HEIGHT, 1}};
     vkCmdCopyImageToBuffer(second, gpu->image, VK_IMAGE_LAYOUT_GENERAL, gpu->data.buffer, 1, &region);
     CHECK(vkEndCommandBuffer(first));
     CHECK(vkEndCommandBuffer(second));
@@ -226,7 +233,8 @@ static void threads(Gpu *gpu) {
 
 // Each queue that can copy fills 64 bytes three times. It prints how many queues those are.
 static void queues(Gpu *gpu) {
-    const VkQueueFlags ordinary = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT | VK_QUEUE_SPARSE_BINDING_BIT;
+    const VkQueueFlags ordinary =
+        VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT | VK_QUEUE_SPARSE_BINDING_BIT;
     int used = 0;
     for (uint32_t family = 0; family < gpu->family_count; family++) {
         if (gpu->families[family].queueFlags & ~ordinary) continue;
@@ -263,7 +271,8 @@ static void killed(Gpu *gpu) {
     VkEvent never;
     CHECK(vkCreateEvent(gpu->device, &(VkEventCreateInfo)INFO(EVENT_CREATE_INFO), NULL, &never));
     VkCommandBuffer commands = begin(gpu, 0);
-    vkCmdWaitEvents(commands, 1, &never, VK_PIPELINE_STAGE_HOST_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, NULL, 0, NULL, 0, NULL);
+    vkCmdWaitEvents(commands, 1, &never, VK_PIPELINE_STAGE_HOST_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, NULL, 0,
+                    NULL, 0, NULL);
     dispatch(gpu, commands, spin(gpu, "stuck"), 1, SHORT);
     CHECK(vkEndCommandBuffer(commands));
     submit(gpu->queue, 1, &commands, NULL);

@@ -14,7 +14,8 @@ static void scene(int frames) {
     VkPipeline copy = compute_pipeline(&gpu, "stream.comp.spv", "copy_particles", 0);
     VkPipeline sum = compute_pipeline(&gpu, "stream.comp.spv", "sum_forces", 0);
     VkPipeline spin = compute_pipeline(&gpu, "spin.comp.spv", "tone_map", 0);
-    VkPipeline classic = graphics_pipeline(&gpu, "lit", gpu.pass, 0), dynamic = graphics_pipeline(&gpu, "depth", NULL, 0);
+    VkPipeline classic = graphics_pipeline(&gpu, "lit", gpu.pass, 0),
+               dynamic = graphics_pipeline(&gpu, "depth", NULL, 0);
     VkCommandBuffer commands = begin(&gpu, 0);
     for (int frame = 0; frame < frames; frame++) {
         if (frame > 0) begin_again(commands);
@@ -81,7 +82,8 @@ static void record_frame(Side *side, Frame frame, int slot) {
     begin_again(commands);
     if (frame.has_own_stamps) vkCmdResetQueryPool(commands, side->stamps, stamp, 2 * PIECES);
     for (int piece = 0; piece < PIECES; piece++) {
-        if (frame.has_own_stamps) vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, side->stamps, stamp++);
+        if (frame.has_own_stamps)
+            vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, side->stamps, stamp++);
         if (frame.has[PASS] && (piece % 2 || !frame.has[DISPATCH])) {
             begin_pass(&side->gpu, commands, VK_SUBPASS_CONTENTS_INLINE);
             draw(&side->gpu, commands, side->graphics, 1, frame.rounds[PASS]);
@@ -90,7 +92,8 @@ static void record_frame(Side *side, Frame frame, int slot) {
         } else {
             dispatch(&side->gpu, commands, side->compute, 2048, frame.rounds[DISPATCH]);
         }
-        if (frame.has_own_stamps) vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, side->stamps, stamp++);
+        if (frame.has_own_stamps)
+            vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, side->stamps, stamp++);
     }
     CHECK(vkEndCommandBuffer(commands));
 }
@@ -121,7 +124,8 @@ static double dispatch_seconds(Side *side) {
     CHECK(vkEndCommandBuffer(commands));
     submit(gpu->queue, 1, &commands, NULL);
     double submitted = seconds();
-    while (seconds() < submitted + 0.03) {}
+    while (seconds() < submitted + 0.03) {
+    }
     double resumed = seconds();
     CHECK(vkQueueWaitIdle(gpu->queue));
     return (submitted - start + seconds() - resumed) / COUNT;
