@@ -36,6 +36,17 @@ fn times_agree_with_the_programs_own_timestamps() {
 }
 
 #[test]
+fn dispatches_keep_their_time_after_a_pass() {
+    let bench = Bench::new();
+    bench.record(&[], &["passes", "timed"]).ok();
+    let events = bench.events();
+    let timed = events.having("name", "timed");
+    let busy: i64 = timed.iter().map(|span| end(span) - start(span)).sum();
+    let wait = *events.having("name", "vkQueueWaitIdle").last().unwrap();
+    assert!(busy > (end(wait) - start(wait)) / 5, "{timed:?} {wait}");
+}
+
+#[test]
 fn work_has_its_name_shape_bytes_labels_and_line() {
     let bench = Bench::new();
     bench.record(&[], &["kinds"]).ok();

@@ -166,7 +166,8 @@ impl Builder<'_, '_> {
                 let graph = &mut self.built.graph;
                 let end = graph.add_moment(range.end);
                 graph.add_edge(issued, 0, Part::Launching);
-                (end, Some(graph.add_edge(done, (range.end - done.recorded).min(range.duration()), Part::Latency)))
+                let part = if event.kind == CallKind::Display { Part::Display } else { Part::Latency };
+                (end, Some(graph.add_edge(done, (range.end - done.recorded).min(range.duration()), part)))
             }
             None => (issued, None),
         };

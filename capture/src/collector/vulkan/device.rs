@@ -11,6 +11,7 @@ use super::objects::Objects;
 use super::queries::Supplies;
 use super::queue::Queue;
 use super::record::buffers::Pools;
+use super::record::lavapipe::Faults;
 use super::{read, write};
 
 /// By their dispatch keys.
@@ -42,8 +43,7 @@ pub struct Device {
     pub has_statistics: AtomicBool,
     /// No query of vertices may be active while one of those draws.
     pub has_mesh_shaders: bool,
-    /// See [`lavapipe`](super::record::lavapipe).
-    pub is_old_lavapipe: bool,
+    pub faults: Faults,
     pub is_lost: AtomicBool,
     pub objects: Objects,
     pub memory: Memory,

@@ -1,5 +1,4 @@
-//! Keeps clear of a crash in Mesa 22's lavapipe. It cannot begin a query once constants or descriptors have been set for
-//! a stage of graphics, until a graphics pipeline is bound.
+//! The faults of Mesa's software driver, which the layer keeps clear of.
 
 use super::buffers::CommandBuffer;
 use crate::collector::vulkan::abi::{COMPUTE_STAGE, CoreProperties, Dispatchable, Handle, Opaque, bind_point};
@@ -16,10 +15,22 @@ pub enum GraphicsState {
     HasPipeline,
 }
 
-pub fn has_the_fault(properties: &CoreProperties) -> bool {
-    const MESA: u32 = 0x1_0005;
-    const VERSION_24: u32 = 24 << 22;
-    properties.vendor == MESA && properties.driver_version < VERSION_24
+#[derive(Clone, Copy)]
+pub struct Faults {
+    /// Once it has drawn, it takes a timestamp only at the next one, even if a dispatch runs in between.
+    pub stamps_late: bool,
+    /// It crashes if a query begins after constants or descriptors were set for a stage of graphics, and before a
+    /// graphics pipeline is bound. That was seen in Mesa 22.
+    pub needs_pipeline: bool,
+}
+
+impl Faults {
+    pub fn of(properties: &CoreProperties) -> Self {
+        const MESA: u32 = 0x1_0005;
+        const VERSION_24: u32 = 24 << 22;
+        let is_lavapipe = properties.vendor == MESA;
+        Self { stamps_late: is_lavapipe, needs_pipeline: is_lavapipe && properties.driver_version < VERSION_24 }
+    }
 }
 
 fn touch(buffer: &CommandBuffer, is_for_graphics: bool) {

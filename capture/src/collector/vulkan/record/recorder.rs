@@ -118,6 +118,9 @@ impl Recorder {
             self.device.supplies.driver.barrier(self.commands, Scope::ALL, Scope::ALL);
         }
         let time = self.timestamp();
+        if self.device.faults.stamps_late {
+            self.timestamp();
+        }
         self.push(Item::Begin { piece, stack: stacks::take(), time });
         self.recording.tally.listed += 1;
         let counting = match statistics {
@@ -133,7 +136,7 @@ impl Recorder {
     fn begin_counting(&mut self, measure: Measure) -> Option<Counting> {
         let device = &self.device;
         let may_draw_meshes = measure == Measure::Graphics && device.has_mesh_shaders;
-        let would_crash = device.is_old_lavapipe && self.graphics_state == GraphicsState::HalfSet;
+        let would_crash = device.faults.needs_pipeline && self.graphics_state == GraphicsState::HalfSet;
         if !device.has_statistics.load(Relaxed) || may_draw_meshes || would_crash {
             return None;
         }

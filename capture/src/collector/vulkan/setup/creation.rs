@@ -17,7 +17,7 @@ use crate::collector::vulkan::losses::Loss;
 use crate::collector::vulkan::memory::Memory;
 use crate::collector::vulkan::queries::Supplies;
 use crate::collector::vulkan::queue::Queue;
-use crate::collector::vulkan::record::lavapipe;
+use crate::collector::vulkan::record::lavapipe::Faults;
 use crate::collector::vulkan::{is_wanted, write};
 use crate::journal::layout::vulkan_extra;
 
@@ -157,7 +157,7 @@ unsafe fn try_create(
         deliveries,
         has_statistics: has_statistics.into(),
         has_mesh_shaders: MESH_SHADERS.iter().any(|name| info.extensions.has(name)),
-        is_old_lavapipe: lavapipe::has_the_fault(&gpu.properties),
+        faults: Faults::of(&gpu.properties),
         is_lost: false.into(),
         objects: Default::default(),
         memory: Memory::new(gpu.local_memory_types()),
