@@ -157,7 +157,7 @@ fn other_tools_files_get_findings_and_a_list_of_what_they_lack() {
 
     let without_times = explain(&corpus("traces/ncu-summary-metrics.csv"));
     assert_eq!(without_times["step_ns"], Value::Null);
-    assert_eq!(without_times["not_checked"].as_array().unwrap().len(), 14);
+    assert_eq!(without_times["not_checked"].as_array().unwrap().len(), 15);
 
     let sound = Scratch::new().run(&["explain", &corpus("traces/kineto-vllm-graph.json.gz")]).ok().out;
     assert!(sound.contains("Nothing that was checked is worth fixing"), "{sound}");

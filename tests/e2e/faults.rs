@@ -78,13 +78,13 @@ fn a_journal_that_cannot_grow_costs_events_and_not_the_program() {
 fn a_trace_that_cannot_be_written_keeps_its_journal_and_the_old_file() {
     let here = Scratch::new();
     here.write("run.kscope", "the old run");
-    // The recorder may write 1 MB to a file. The program's own limit is lifted again.
-    let program = format!("ulimit -S -f unlimited; exec {} crash 100000", here.compile("itt_api"));
+    // The recorder may write 2 MB to a file. The program's own limit is lifted again.
+    let program = format!("ulimit -S -f unlimited; exec {} crash 200000", here.compile("itt_api"));
     let script =
-        format!("trap '' XFSZ; ulimit -S -f 2000; exec {KERNSCOPE} record --counters none -- sh -c '{program}'");
+        format!("trap '' XFSZ; ulimit -S -f 4000; exec {KERNSCOPE} record --counters none -- sh -c '{program}'");
     output(&mut here.program("sh", &["-c", &script])).fails(1, &["cannot write", "run.kscope.journal"]);
     assert_eq!(here.read("run.kscope"), "the old run");
-    assert_eq!(row(&tasks_after_a_kill(&here), "done")["count"], 100_000);
+    assert_eq!(row(&tasks_after_a_kill(&here), "done")["count"], 200_000);
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn bad_input_gets_a_clear_message() {
 fn a_silent_program_keeps_its_status_and_is_explained() {
     let here = Scratch::new();
     output(here.command(&["record", "--", "sh", "-c", "exit 7"]).env("API_TOKEN", "hunter2"))
-        .fails(7, &["no OpenCL, CUDA, NVTX or ITT call was seen", "uses none"]);
+        .fails(7, &["no OpenCL, CUDA, Vulkan, NVTX or ITT call was seen", "uses none"]);
     assert!(!std::fs::read(here.path("run.kscope")).unwrap().windows(7).any(|text| text == b"hunter2"));
 }
 

@@ -96,3 +96,33 @@ impl Devices {
         shared.flatten().for_each(|&Queue { track, pid }| builder.track_mut(track).name += &format!(" of {pid}"));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn vulkan_finds_the_gpu_that_was_sampled_and_no_other() {
+        let mut builder = Builder::temporary().unwrap();
+        let mut devices = Devices::default();
+        let mut identify = |identity: &str, vendor: &str, address: &str| {
+            let gpu = Description {
+                identity: identity.into(),
+                vendor: vendor.into(),
+                model: "GPU".into(),
+                address: address.into(),
+            };
+            devices.identify([(0, gpu)].into(), &mut builder)[&0]
+        };
+        let uuid = |digit: &str| digit.repeat(32);
+        let intel = identify(&uuid("1"), "Intel", "0000:00:02.0");
+        let mali = identify("Mali-G710", "Arm", "");
+        let nvidia = identify(&uuid("2"), "NVIDIA", "");
+
+        assert_eq!(identify(&uuid("3"), "Intel", "0000:00:02.0"), intel);
+        assert_ne!(identify(&uuid("4"), "Intel", "0000:03:00.0"), intel);
+        assert_eq!(identify(&uuid("5"), "Arm", "?"), mali);
+        assert_eq!(identify(&uuid("2"), "NVIDIA", "0000:41:00.0"), nvidia);
+        assert_ne!(identify(&uuid("6"), "NVIDIA", "0000:42:00.0"), nvidia);
+    }
+}

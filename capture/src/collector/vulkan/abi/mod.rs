@@ -142,3 +142,65 @@ impl Dispatchable {
         unsafe { *std::ptr::with_exposed_provenance_mut(self.0) = device.key() };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::mem::offset_of;
+
+    use ash::vk;
+
+    use super::*;
+
+    /// Those that lie in lists, are copied, or are filled in by a driver.
+    #[test]
+    fn structures_are_as_large_as_in_the_registry() {
+        macro_rules! check {
+            ($($ours:ty = $theirs:ident,)*) => { $(assert_eq!(size_of::<$ours>(), size_of::<vk::$theirs>(), stringify!($theirs));)* };
+        }
+        check! {
+            InstanceInfo = InstanceCreateInfo,
+            DeviceInfo = DeviceCreateInfo,
+            QueuesInfo = DeviceQueueCreateInfo,
+            Features = PhysicalDeviceFeatures,
+            Properties = PhysicalDeviceProperties2,
+            Identity = PhysicalDeviceIDProperties,
+            PciAddress = PhysicalDevicePCIBusInfoPropertiesEXT,
+            MemoryProperties = PhysicalDeviceMemoryProperties,
+            FamilyProperties = QueueFamilyProperties,
+            Stage = PipelineShaderStageCreateInfo,
+            ComputePipelineInfo = ComputePipelineCreateInfo,
+            GraphicsPipelineInfo = GraphicsPipelineCreateInfo,
+            RayPipelineInfo = RayTracingPipelineCreateInfoKHR,
+            Subpass2 = SubpassDescription2,
+            Attachment = RenderingAttachmentInfo,
+            Binding = BindBufferMemoryInfo,
+            Submit = SubmitInfo,
+            Submit2 = SubmitInfo2,
+            SubmittedBuffer = CommandBufferSubmitInfo,
+        }
+    }
+
+    #[test]
+    fn features_and_extensions_have_the_registrys_numbers() {
+        let host_reset = offset_of!(vk::PhysicalDeviceVulkan12Features, host_query_reset);
+        assert_eq!(size_of::<Head>() + 4 * HOST_QUERY_RESET_IN_1_2, host_reset);
+        assert_eq!(
+            4 * Features::PIPELINE_STATISTICS,
+            offset_of!(vk::PhysicalDeviceFeatures, pipeline_statistics_query)
+        );
+        assert_eq!(DEFERRED, vk::Result::OPERATION_DEFERRED_KHR.as_raw());
+        assert_eq!(bind_point::RAYS as i32, vk::PipelineBindPoint::RAY_TRACING_KHR.as_raw());
+        for (ours, theirs) in [
+            (kind::FEATURES_1_2, vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES),
+            (kind::HOST_QUERY_RESET, vk::StructureType::PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES),
+            (kind::DEVICE_GROUP, vk::StructureType::DEVICE_GROUP_DEVICE_CREATE_INFO),
+            (kind::MULTIVIEW, vk::StructureType::RENDER_PASS_MULTIVIEW_CREATE_INFO),
+            (kind::INHERITED_RENDERING, vk::StructureType::COMMAND_BUFFER_INHERITANCE_RENDERING_INFO),
+            (kind::PCI_ADDRESS, vk::StructureType::PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT),
+            (kind::PIPELINE_LIBRARIES, vk::StructureType::PIPELINE_LIBRARY_CREATE_INFO_KHR),
+            (kind::PIPELINE_PART, vk::StructureType::GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT),
+        ] {
+            assert_eq!(ours as i32, theirs.as_raw());
+        }
+    }
+}
