@@ -82,7 +82,6 @@ fn check_opencl() -> Check {
 
 fn check_vulkan() -> Check {
     const NAME: &str = "Vulkan";
-    const NVIDIA: u32 = 0x10de;
     let gpus = match vulkan::Api::load() {
         Ok(api) => api.gpus(),
         Err(vulkan::Missing::Driver) => Vec::new(),
@@ -92,7 +91,7 @@ fn check_vulkan() -> Check {
     };
     let describe = |gpu: &vulkan::Gpu| match gpu {
         _ if !gpu.has_timestamps => format!("{} (no timestamps, so only calls and frames)", gpu.name),
-        _ if gpu.is_cpu || gpu.vendor == NVIDIA => gpu.name.clone(),
+        _ if gpu.is_cpu => gpu.name.clone(),
         _ => format!("{} ({UNVERIFIED})", gpu.name),
     };
     let is_old = loaders::mapped("libvulkan.so").is_some_and(|loader| !loaders::knows(&loader, ADDED_FOLDERS));

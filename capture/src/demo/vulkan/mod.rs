@@ -24,7 +24,6 @@ pub enum Missing {
 pub struct Gpu {
     handle: vk::PhysicalDevice,
     pub name: String,
-    pub vendor: u32,
     pub is_cpu: bool,
     /// The first family of queues that computes.
     family: u32,
@@ -57,7 +56,6 @@ impl Api {
             Some(Gpu {
                 handle,
                 name: properties.device_name_as_c_str().ok()?.to_string_lossy().into_owned(),
-                vendor: properties.vendor_id,
                 is_cpu: properties.device_type == vk::PhysicalDeviceType::CPU,
                 family: family as u32,
                 has_timestamps: families[family].timestamp_valid_bits > 0,
