@@ -63,6 +63,9 @@ fn work_has_its_name_shape_bytes_labels_and_line() {
         assert_eq!((start(task), end(task), &task["depth"]), (start(narrow), end(last), &json!(depth)));
     }
 
+    let tasks = bench.here.json(&["report", "run.kscope", "--by", "task"]);
+    assert_eq!(["inner", "outer"].map(|name| row(&tasks, name)["launched"]["kernels"].clone()), [2, 3]);
+
     let lines = bench.here.json(&["report", "run.kscope", "--by", "line"]);
     let source = std::fs::read_to_string(source("vulkan/trials.c")).unwrap();
     let line = 1 + source.lines().position(|line| line.contains("vkCmdDispatchIndirect")).unwrap();

@@ -182,7 +182,7 @@ impl<'a> Counting<'a> {
             if self.by == By::Call {
                 return places.credit(launch, credits);
             }
-            for owner in owners.of(launch) {
+            for owner in owners.of(work) {
                 credits.extend(places.of(owner.task).map(|row| Credit { row, is_inferred: owner.is_inferred }));
             }
             // A task inside another of its name must not count the work twice.
