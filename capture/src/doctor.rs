@@ -91,7 +91,7 @@ fn check_vulkan() -> Check {
     };
     let describe = |gpu: &vulkan::Gpu| match gpu {
         _ if !gpu.has_timestamps => format!("{} (no timestamps, so only calls and frames)", gpu.name),
-        _ if gpu.is_cpu => gpu.name.clone(),
+        _ if gpu.is_cpu || gpu.is_nvidia => gpu.name.clone(),
         _ => format!("{} ({UNVERIFIED})", gpu.name),
     };
     let is_old = loaders::mapped("libvulkan.so").is_some_and(|loader| !loaders::knows(&loader, ADDED_FOLDERS));

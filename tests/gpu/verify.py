@@ -159,10 +159,6 @@ def faults() -> None:
     print(
         f"killed: {killed['rows'][0]['count']} of {finished} kernels kept", killed["overall"]["sm__cycles_active.sum"]
     )
-    inner = f"{KERNSCOPE} record -o second.kscope -- timeout 2 {program} forever"
-    shell(f"{KERNSCOPE} record -o first.kscope -- {inner}")
-    second = report("second.kscope")
-    print("second profiler:", [warning["code"] for warning in second["warnings"]], second["overall"].get("core.active"))
 
 
 if __name__ == "__main__":

@@ -125,8 +125,8 @@ def known() -> None:
 
 
 def transformer() -> None:
-    """It takes the run of `minute_with_stalls`."""
-    run = "minute_with_stalls.kscope"
+    """It takes a run of `minute`."""
+    run = "minute_1.kscope"
     with open("transformer.stalls.csv") as table:
         rows = list(csv.DictReader(table))
     names = output("c++filt", "-i", *(row.pop("name") for row in rows)).splitlines()
@@ -168,7 +168,7 @@ def minute() -> None:
     """The host's speed drifts, so the runs with stalls lie between the others."""
     output(*TRAIN, "1")
     order = ("without", "with", "with", "without")
-    seconds = [timed_minute(f"minute_{kind}_stalls", ["--stalls"] if kind == "with" else []) for kind in order]
+    seconds = [timed_minute(f"minute_{at}", ["--stalls"] if kind == "with" else []) for at, kind in enumerate(order)]
     print(*(f"{kind} {time:.1f} s;" for kind, time in zip(order, seconds, strict=True)), end=" ")
     print(f"{(seconds[1] + seconds[2]) / (seconds[0] + seconds[3]):.3f} x")
 

@@ -24,12 +24,13 @@ const KNOWN_WORK: Source = recording!("known_work");
 type Example = (&'static str, &'static str, fn() -> Vec<Source>);
 
 /// Real recordings, so that someone without a GPU sees real counters at once.
-const EXAMPLES: [Example; 6] = [
+const EXAMPLES: [Example; 7] = [
     ("A slow training loop", "four mistakes, and no annotations", || vec![CARELESS_LOOP]),
     ("That loop, mended", "before and after", || vec![CARELESS_LOOP, recording!("careful_loop")]),
     ("Five CUDA kernels", "each with a different limit", || vec![KNOWN_WORK]),
     ("Why kernels stall", "the same five, by reason and source line", || vec![recording!("known_work_stalls")]),
     ("PyTorch training", "a few steps of a transformer", || vec![recording!("train_step")]),
+    ("A Vulkan scene", "dispatches, passes and their labels", || vec![recording!("vulkan_scene")]),
     ("A regression", "two runs side by side", || vec![KNOWN_WORK, recording!("known_work_slow")]),
 ];
 

@@ -141,3 +141,13 @@ fn a_paused_recording_has_no_spans_and_stays_valid() {
     assert_eq!(bench.record(&["--paused"], &TRIALS).ok().out, bench.bare(&TRIALS).ok().out);
     assert_eq!(bench.events().having("type", "span").len(), 0);
 }
+
+#[test]
+fn the_example_from_an_h200_has_its_passes_and_the_bytes_that_its_dispatches_read() {
+    const VECTOR_BYTES: f64 = (128 << 20) as f64;
+    let report = Scratch::new().json(&["report", &recording("vulkan_scene")]);
+    assert_eq!(["forward", "render pass: shadows"].map(|pass| row(&report, pass)["count"].clone()), [24, 24]);
+    for (name, inputs) in [("copy_particles", 1.0), ("sum_forces", 3.0)] {
+        assert_near(metric(row(&report, name), "memory.read_bytes"), 24.0 * 4.0 * inputs * VECTOR_BYTES, 0.03);
+    }
+}

@@ -21,10 +21,14 @@ pub enum Missing {
     Driver,
 }
 
+/// Its PCI vendor id.
+const NVIDIA: u32 = 0x10de;
+
 pub struct Gpu {
     handle: vk::PhysicalDevice,
     pub name: String,
     pub is_cpu: bool,
+    pub is_nvidia: bool,
     /// The first family of queues that computes.
     family: u32,
     pub has_timestamps: bool,
@@ -57,6 +61,7 @@ impl Api {
                 handle,
                 name: properties.device_name_as_c_str().ok()?.to_string_lossy().into_owned(),
                 is_cpu: properties.device_type == vk::PhysicalDeviceType::CPU,
+                is_nvidia: properties.vendor_id == NVIDIA,
                 family: family as u32,
                 has_timestamps: families[family].timestamp_valid_bits > 0,
             })
