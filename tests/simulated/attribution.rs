@@ -267,3 +267,30 @@ fn only_a_gpu_whose_launches_are_asked_about_is_fitted() {
     assert_eq!(fitted_after(By::Kernel, TimeRange::new(0, 9 * PERIOD)), 1);
     assert_eq!(fitted_after(By::Kernel, TimeRange::ALL), 2);
 }
+
+#[test]
+fn coarse_samples_are_split_by_the_rates_of_fine_ones() {
+    const FINE: usize = 3000;
+    const MERGED: usize = 750;
+    let (mut builder, mut random) = (Builder::temporary().unwrap(), Rng::with_seed(8));
+    let mut gpu = Gpu::new(&mut builder);
+    let kernels = Vec::from_iter((0..30).map(|kind| (format!("k{kind}"), random.i64(10_000..60_000), kind % 5 * 9)));
+    let (mut time, mut truth) = (0, BTreeMap::<String, f64>::new());
+    for (name, length, rate) in kernels.iter().cycle().take(150_000) {
+        let count = f64::from(1 + rate) * *length as f64 * (0.05 * normal(&mut random)).exp();
+        gpu.launch(&mut builder, 0, (name, Kind::Kernel), TimeRange::new(time, time + length), count);
+        *truth.entry(name.clone()).or_default() += count;
+        time += length + random.i64(1_000..30_000);
+    }
+    let (fine, rest) = gpu.samples.split_at(FINE);
+    let mut start = 0;
+    for counts in fine.chunks(1).chain(rest.chunks(MERGED)) {
+        let range = TimeRange::new(start, start + counts.len() as i64 * PERIOD);
+        builder.sample(gpu.counter, range, counts.iter().sum::<f64>());
+        start = range.end;
+    }
+    let found = rows(&finish(builder), By::Kernel);
+    let wrong: f64 = found.iter().map(|(name, row)| (row.values[0].value.unwrap() - truth[name]).abs()).sum();
+    println!("error {:.2} %", 100.0 * wrong / truth.values().sum::<f64>());
+    assert!(wrong < 0.015 * truth.values().sum::<f64>());
+}
