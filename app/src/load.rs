@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use kernscope_capture::Live;
 use kernscope_formats::{Progress, Trace, export, import};
 
 use crate::analysis::metrics::Library;
@@ -20,21 +21,27 @@ pub fn trace(inputs: &[PathBuf], progress: &Progress) -> Result<Trace> {
     {
         return Ok(kernscope_capture::recover(path, progress)?);
     }
-    refuse_journals(inputs)?;
+    settle_journals(inputs, progress)?;
     Ok(import::load(inputs, &options(progress))?)
 }
 
 /// Opens the ranks of one run without merging them.
 pub fn job(inputs: &[PathBuf], vocabulary: Vocabulary, progress: &Progress) -> Result<RankRuns> {
-    refuse_journals(inputs)?;
+    settle_journals(inputs, progress)?;
     Ok(RankRuns::new(title(inputs), import::RankFiles::load(inputs, &options(progress))?, vocabulary))
 }
 
-fn refuse_journals(inputs: &[PathBuf]) -> Result<()> {
-    match inputs.iter().find(|path| kernscope_capture::has_journal(path)) {
-        Some(path) => bail!("{} is an unfinished recording: open it alone first", path.display()),
-        None => Ok(()),
+/// Saves the traces of a folder's ranks that were killed, or were left to be saved later.
+fn settle_journals(inputs: &[PathBuf], progress: &Progress) -> Result<()> {
+    if let Some(path) = inputs.iter().find(|path| kernscope_capture::has_journal(path)) {
+        bail!("{} is an unfinished recording: open it alone first", path.display());
     }
+    let entries = inputs.iter().filter_map(|input| input.read_dir().ok()).flatten().flatten();
+    let folders = Vec::from_iter(entries.map(|entry| entry.path()).filter(|path| path.is_dir()));
+    for journal in folders.iter().filter(|path| kernscope_capture::has_journal(path) && Live::find(path).is_err()) {
+        kernscope_capture::recover(journal, progress)?;
+    }
+    Ok(())
 }
 
 fn cache_folder() -> Option<PathBuf> {
@@ -61,6 +68,7 @@ pub fn trace_saved_as(inputs: &[PathBuf], output: &Path, progress: &Progress) ->
         export::copy_file(&trace, output, progress)?;
         return Ok(trace);
     }
+    settle_journals(inputs, progress)?;
     let mut options = options(progress);
     options.save_as = Some(output.to_owned());
     Ok(import::load(inputs, &options)?)

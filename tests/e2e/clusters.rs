@@ -20,6 +20,19 @@ fn each_rank_of_open_mpi_gets_a_file_and_the_folder_opens_as_ranks() {
 }
 
 #[test]
+fn a_folder_saves_the_ranks_that_were_left_for_later_and_takes_no_triggers_file_for_a_rank() {
+    let here = Scratch::new();
+    for rank in ["0", "1"] {
+        let mut recorder = here.command(&["record", "--save-later", "--", &python(), &source("opencl_commands.py")]);
+        output(recorder.env("RANK", rank).env("WORLD_SIZE", "2")).ok();
+    }
+    let ranks = || here.json(&["summary", ".", "--by", "rank"])["rows"].as_array().unwrap().len();
+    assert_eq!(ranks(), 2);
+    std::fs::copy(here.path("run-0.kscope"), here.path("run-0.slow-step-1.kscope")).unwrap();
+    assert_eq!(ranks(), 2);
+}
+
+#[test]
 fn processes_under_a_recorded_launcher_are_named_by_rank() {
     let here = Scratch::new();
     let launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2"];

@@ -12,6 +12,8 @@ const MAX_FILES: usize = 10_000;
 
 /// The ending of a file, and that of one beside it which holds the same run. Of the two, a folder gives the second.
 const TWINS: [(&str, &str); 3] = [(".nsys-rep", ".sqlite"), (".qdrep", ".sqlite"), (".trace.json.gz", ".xplane.pb")];
+/// The words in `RUN.WORD-N.kscope`, which the recorder saves beside `RUN.kscope`. Such a file is no further rank.
+const ASIDES: [&str; 3] = ["slow-step", "hang", "recovered"];
 
 pub(super) struct Listed {
     pub path: PathBuf,
@@ -35,7 +37,7 @@ pub(super) fn list(inputs: &[PathBuf], output: Option<&Path>) -> Result<Vec<List
             return Err(Error::unsupported(input, format!("the folder has more than the limit of {MAX_FILES} files")));
         }
         found.retain(|path| output.is_none() || Some(identity(path)) != output);
-        found.retain(|path| !has_twin(path));
+        found.retain(|path| !has_twin(path) && !is_aside(path));
         if found.is_empty() {
             return Err(Error::unsupported(input, "the folder has no files"));
         }
@@ -51,6 +53,12 @@ fn has_twin(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let twin = |(own, other): &(&str, &str)| Some(path.with_file_name(format!("{}{other}", name.strip_suffix(own)?)));
     TWINS.iter().filter_map(twin).any(|twin| twin.is_file())
+}
+
+fn is_aside(path: &Path) -> bool {
+    let stem = path.with_extension("");
+    let word = stem.extension().and_then(|part| part.to_str()?.rsplit_once('-')).map(|(word, _)| word);
+    word.is_some_and(|word| ASIDES.contains(&word)) && stem.with_extension("kscope").is_file()
 }
 
 impl Listed {
