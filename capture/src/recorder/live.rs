@@ -35,11 +35,6 @@ impl Live {
         Control::open(self.folder.path()).ok_or_else(|| Error::NotRecording(self.folder.output().to_owned()))
     }
 
-    /// Whether it records nothing for now.
-    pub fn is_paused(&self) -> Result<bool> {
-        Ok(self.control()?.paused_since().is_some())
-    }
-
     /// Starts it, if it is paused.
     pub fn start(&self) -> Result<()> {
         let control = self.control()?;

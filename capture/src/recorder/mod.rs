@@ -53,7 +53,6 @@ pub struct Outcome {
 /// Dropping it leaves the program running and the journal in place, for [`recover`](crate::recover).
 pub struct Recording {
     folder: Folder,
-    output: PathBuf,
     control: Arc<Control>,
     program: Program,
     samplers: Samplers,
@@ -78,12 +77,11 @@ impl Recording {
     }
 
     fn launch(options: &Options, folder: Folder) -> Result<Self> {
-        let output = folder.output().to_owned();
         let control = options.create_control(folder.path())?;
         let steady = cycles_are_steady();
         clock::use_cycles(steady);
         let sink = Sink::new(Journal::create(folder.path()).map_err(Error::io("write in", folder.path()))?);
-        let Ready { mut samplers, notes, profiler } = start_backends(options, &output, &sink)?;
+        let Ready { mut samplers, notes, profiler } = start_backends(options, folder.output(), &sink)?;
         notes.iter().for_each(|note| sink.problem(&note.code, note.count, &note.message));
 
         let words = profiler.as_ref().map_or_else(|| options.command.clone(), |tool| tool.around(&options.command));
@@ -121,7 +119,7 @@ impl Recording {
         let program = Program::spawn(&mut command).map_err(|cause| Error::Launch { program: name.into(), cause })?;
         sink.fact(about::RUN, 0, "pid", &program.id().to_string());
         samplers.program_started(program.id());
-        Ok(Self { folder, output, control, program, samplers, sink, notes, profiler, _injection: injection })
+        Ok(Self { folder, control, program, samplers, sink, notes, profiler, _injection: injection })
     }
 
     /// What the user should know now and not only after the run, such as counters that were refused.
@@ -150,7 +148,7 @@ impl Recording {
             "processes outlived the program, and their later events are missing: to record a daemon, keep it in the foreground",
         );
         self.samplers.stop();
-        let status = self.program.reap().map_err(Error::io("wait for the program of", &self.output))?;
+        let status = self.program.reap().map_err(Error::io("wait for the program of", self.folder.output()))?;
         self.sink.fact(about::RUN, 0, "exit", &status.to_string());
         let message =
             "the recording was paused and never started: use `kernscope control RUN start`, or cudaProfilerStart";
@@ -162,10 +160,10 @@ impl Recording {
     pub fn finish(mut self, progress: &Progress) -> Result<Outcome> {
         let status = self.end()?;
         let measured = self.profiler.take().and_then(|tool| tool.collect(&self.sink, progress));
-        let builder = Builder::create(&self.output).map_err(|cause| self.folder.not_saved(cause))?;
+        let builder = Builder::create(self.folder.output()).map_err(|cause| self.folder.not_saved(cause))?;
         let trace = self.folder.save(builder, None, progress)?;
         let trace = match measured {
-            Some(measured) => measured.join(trace, &self.output, progress)?,
+            Some(measured) => measured.join(trace, self.folder.output(), progress)?,
             None => trace,
         };
         Ok(Outcome { status, trace })

@@ -70,7 +70,7 @@ impl Counters {
         process.builder.warn("counters_thinned", (coarse > 0.0).into(), || {
             format!(
                 "hardware counters were sampled finely for {fine:.1} s, and for {coarse:.1} s of repeated work in readings \
-                of up to 0.1 s. Totals are whole; `--period 100us` samples all finely"
+                of up to 0.1 s, which lose no counts; `--period 100us` samples all finely"
             )
         });
     }

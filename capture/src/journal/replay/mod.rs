@@ -56,7 +56,8 @@ impl Process<'_> {
         self.builder.unrecorded(Unrecorded::new(range, Some(track)));
     }
 
-    /// Places two times on the given axis, which may be before the cut. `None` if that is the clock of a device which was never paired.
+    /// Places two times on the given axis, which may be before the cut.
+    /// `None` if that is the clock of a device which was never paired.
     fn place_on(&mut self, axis: u64, device: u64, start: u64, end: u64) -> Option<TimeRange> {
         let clock = match axis {
             axis::EPOCH => &self.clocks.epoch,

@@ -26,9 +26,10 @@ pub(super) fn replay(
     file.scan(|event| {
         if let Record::ThreadSample(ThreadSample { process, tid, start, end, is_waiting, stack }) = event.record
             && let Some(&track) = threads.get(&ThreadKey { process, tid })
-            && clocks.place(end) > since
+            && let end = clocks.place(end)
+            && end > since
         {
-            let range = TimeRange::new(clocks.place(start).max(since), clocks.place(end));
+            let range = TimeRange::new(clocks.place(start).max(since), end);
             let state = if is_waiting == 0 { ThreadState::Running } else { ThreadState::Waiting };
             let stack = stacks.get(stack, builder);
             builder.host_sample(HostSample::new(track, range, state, stack));

@@ -21,7 +21,7 @@ use self::cupti::{Cupti, Failure};
 pub use self::locate::find_cupti;
 use self::plan::Planner;
 use self::pm::{Place, PmSampler};
-use self::sharing::Wanted;
+use self::sharing::WantedGpu;
 use super::{Backend, Offer, Offers, Ready, Refusal, Request, Schedule, Setup, Sink};
 use crate::collector::cuda::devices::{Description, Driver};
 use crate::{Check, Error, Result};
@@ -61,7 +61,7 @@ impl Nvidia {
         if schedule.is_shared {
             let uuid = self.devices[place.index].uuid.clone();
             let counters = counters.map(<[String]>::to_vec);
-            ready.add(Wanted { uuid, place, counters, schedule, libraries: self.libraries() }.claim()?);
+            ready.add(WantedGpu { uuid, place, counters, schedule, libraries: self.libraries() }.claim()?);
         } else {
             ready.add(PmSampler::prepare(self.planner(place.index)?, place, counters, schedule)?);
         }

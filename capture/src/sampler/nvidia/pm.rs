@@ -128,8 +128,7 @@ impl PmSampler {
     /// Samples until the run is over, and shows each message to `pass_on` too.
     pub fn sample_for_all(self, run: &Run, sink: &Sink, pass_on: impl Fn(&Message) + Send) {
         let Self { configuration, session, plan, device, schedule, buffering, blank, images } = self;
-        let stopped =
-            |failure: Failure| sink.problem(failure.code(), 1, &format!("hardware sampling stopped: {failure}"));
+        let stopped = |failure| warn_of_stop(&failure, sink);
         let held = match await_start(Held { session, hold: run.hold_counters() }, schedule, run, &configuration) {
             Ok(Some(held)) => held,
             Ok(None) => {
@@ -169,6 +168,10 @@ impl PmSampler {
             draining.run(held, run).unwrap_or_else(stopped);
         });
     }
+}
+
+pub fn warn_of_stop(failure: &Failure, sink: &Sink) {
+    sink.problem(failure.code(), 1, &format!("hardware sampling stopped: {failure}"));
 }
 
 /// Waits for the program and for the delay. `None` if the run ends first.

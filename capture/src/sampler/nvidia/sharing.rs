@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cupti::{Cupti, Failure};
 use super::plan::Planner;
-use super::pm::{Place, PmSampler};
+use super::pm::{Place, PmSampler, warn_of_stop};
 use super::readings::{Message, Outlet};
 use crate::collector::{clock, lock};
 use crate::sampler::{Offer, Pace, Run, Sampler, Schedule, Sink, Wish};
@@ -54,7 +54,7 @@ struct Greeting {
 }
 
 /// A GPU whose counters this recorder wants.
-pub struct Wanted {
+pub struct WantedGpu {
     pub uuid: String,
     pub place: Place,
     pub counters: Option<Vec<String>>,
@@ -63,7 +63,7 @@ pub struct Wanted {
 }
 
 pub struct SharedSampler {
-    wanted: Wanted,
+    wanted: WantedGpu,
     role: Role,
 }
 
@@ -85,7 +85,7 @@ fn is_own_user(stream: &UnixStream) -> bool {
     socket_peercred(stream).is_ok_and(|peer| peer.uid == geteuid())
 }
 
-impl Wanted {
+impl WantedGpu {
     pub fn claim(self) -> Result<SharedSampler, Failure> {
         Ok(SharedSampler { role: self.role()?, wanted: self })
     }
@@ -135,9 +135,7 @@ impl Sampler for SharedSampler {
             );
             role = match wanted.role() {
                 Ok(role) => role,
-                Err(failure) => {
-                    return sink.problem(failure.code(), 1, &format!("hardware sampling stopped: {failure}"));
-                }
+                Err(failure) => return warn_of_stop(&failure, sink),
             };
         }
     }
