@@ -1,0 +1,1 @@
+//! `kernscope._native`, the native module of the Python package.
