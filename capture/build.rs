@@ -8,17 +8,23 @@ use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=src/collector");
+    println!("cargo::rerun-if-changed=src/journal/encoding.rs");
     println!("cargo::rerun-if-changed=src/journal/layout.rs");
     println!("cargo::rustc-check-cfg=cfg(collector)");
+    if env::var("CARGO_CFG_TARGET_OS")? != "linux" {
+        return Ok(());
+    }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let source = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("src");
+    let encoding = source.join("journal/encoding.rs");
     let layout = source.join("journal/layout.rs");
     let collector = source.join("collector/mod.rs");
     let root = out.join("collector.rs");
     let modules = format!(
         "extern crate self as kernscope_mark;
          mod abi;
-         mod journal {{ pub(crate) use crate::layout; }}
+         mod journal {{ pub(crate) use crate::{{encoding, layout}}; }}
+         #[path = {encoding:?}] mod encoding;
          #[path = {layout:?}] mod layout;
          #[path = {collector:?}] mod collector;"
     );

@@ -9,6 +9,7 @@ pub mod analysis;
 pub mod chart;
 pub mod cli;
 pub mod load;
+pub mod process;
 pub mod save;
 
 #[cfg(feature = "gui")]

@@ -1,6 +1,5 @@
 //! From paths to a run, the same way for every command and for the window.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -45,8 +44,7 @@ fn settle_journals(inputs: &[PathBuf], progress: &Progress) -> Result<()> {
 }
 
 fn cache_folder() -> Option<PathBuf> {
-    let folder = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    Some(folder.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("kernscope"))
+    Some(dirs::cache_dir()?.join("kernscope"))
 }
 
 /// The user's cache of results.

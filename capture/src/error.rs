@@ -18,6 +18,11 @@ pub enum Error {
         /// The system's reason.
         cause: io::Error,
     },
+    /// This system is not Linux.
+    #[error(
+        "capture needs Linux. `kernscope record --ssh HOST -- COMMAND` records on a Linux machine, and brings the trace here"
+    )]
+    NeedsLinux,
     /// Another recording has the same output.
     #[error("{} is still being recorded: choose another output", .0.display())]
     InUse(PathBuf),

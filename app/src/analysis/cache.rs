@@ -54,7 +54,7 @@ impl Cache {
         let path = self.path(key);
         let bytes = fs::read(&path).ok()?;
         let (_, payload) = bytes.split_first_chunk().filter(|&(stated, payload)| *stated == checksum(key, payload))?;
-        File::open(&path).and_then(|file| file.set_modified(SystemTime::now())).ok();
+        File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now())).ok();
         postcard::from_bytes(payload).ok()
     }
 

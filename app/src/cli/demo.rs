@@ -27,6 +27,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     if args.workload {
+        #[cfg(target_os = "linux")]
         console::say("kernscope", &format!("the demo ran on {}", kernscope_capture::demo::run()));
         return Ok(ExitCode::SUCCESS);
     }

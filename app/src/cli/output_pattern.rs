@@ -29,14 +29,9 @@ fn fill(text: &str) -> Result<(OsString, &str), String> {
     let value = match letters.next() {
         Some('r') => Job::of_this_process().map_or(0, |job| job.rank).to_string(),
         Some('p') => std::process::id().to_string(),
-        Some('h') => host_name()?,
+        Some('h') => gethostname::gethostname().to_string_lossy().into(),
         Some('%') => "%".into(),
         _ => return Err("a % must start %r, %p, %h, %q{NAME} or %%".into()),
     };
     Ok((value.into(), letters.as_str()))
-}
-
-fn host_name() -> Result<String, String> {
-    let name = std::fs::read_to_string("/proc/sys/kernel/hostname");
-    Ok(name.map_err(|error| format!("cannot read the host's name: {error}"))?.trim().into())
 }

@@ -1,7 +1,6 @@
 //! `kernscope record`
 
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
 use std::time::Duration;
@@ -16,6 +15,7 @@ use super::{console, output_pattern, window};
 use crate::analysis::Run;
 use crate::analysis::findings::Explanation;
 use crate::analysis::metrics::Library;
+use crate::process;
 use crate::view::findings::page::brief;
 use crate::view::units::{self, parse_duration};
 
@@ -216,7 +216,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 }
 
 fn exit_code(status: ExitStatus) -> ExitCode {
-    ExitCode::from(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8)
+    ExitCode::from(process::shell_code(status))
 }
 
 fn follow_up(args: &Args, output: PathBuf, trace: Trace) -> Result<()> {

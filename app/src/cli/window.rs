@@ -14,6 +14,8 @@ pub fn obstacle() -> Option<&'static str> {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     if !cfg!(feature = "gui") {
         Some("this kernscope was built without the window")
+    } else if cfg!(any(windows, target_os = "macos")) {
+        None
     } else {
         (!["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"].into_iter().any(is_set))
             .then_some("there is no display: neither DISPLAY nor WAYLAND_DISPLAY is set")

@@ -174,7 +174,7 @@ impl Alignment {
                 }
                 ui.label(format!("{} of {repeats}", self.repeat + 1));
             }
-            ui.add(egui::Label::new(faint(ui, "Alt+drag moves one run")).truncate());
+            ui.add(egui::Label::new(faint(ui, super::keys::in_own_names(ui, "Alt+drag moves one run"))).truncate());
         });
     }
 }

@@ -180,7 +180,7 @@ const ALL_ROWS: &[Command] = commands! {
 const HELP: &[Command] = commands! {
     "All commands…" [CTRL K, CTRL_SHIFT P] Always(|app, _| app.palette.open());
     "Keys and pointer" [PLAIN Questionmark, PLAIN F1] Always(|app, _| app.shows_help = true);
-    "Add kernscope to the desktop's menu" [] Always(install);
+    "Add kernscope to the desktop" [] Always(install);
 };
 
 /// At the pointer, or else at the selection.
@@ -237,6 +237,6 @@ fn set_theme(app: &mut App, context: &Context, theme: Appearance) {
 }
 
 fn install(app: &mut App, _: &Context) {
-    let installed = desktop::data_folder().and_then(|data| desktop::install(&data, &std::env::current_exe()?));
+    let installed = std::env::current_exe().map_err(Into::into).and_then(|program| desktop::install(&program));
     app.messages.add(installed.map_err(|error| format!("{error:#}")));
 }

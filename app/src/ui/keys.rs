@@ -89,8 +89,13 @@ pub fn handle(app: &mut App, context: &egui::Context, focus: Focus) {
     bookmark.into_iter().for_each(|index| app.with_session(|session| session.go_to_bookmark(index)));
 }
 
+/// `text` with the names that this system has for Ctrl and Alt.
+pub fn in_own_names(context: &egui::Context, text: &str) -> String {
+    if context.os().is_mac() { text.replace("Ctrl+", "Cmd+").replace("Alt+", "Option+") } else { text.into() }
+}
+
 /// Its first keys as people write them; empty if it has none.
-pub fn text_of(command: &Command) -> String {
+pub fn text_of(context: &egui::Context, command: &Command) -> String {
     let Some(&KeyboardShortcut { modifiers, logical_key }) = command.keys.first() else { return String::new() };
     let held = [(modifiers.command, "Ctrl+"), (modifiers.alt, "Alt+"), (modifiers.shift, "Shift+")];
     let key = match logical_key {
@@ -101,7 +106,8 @@ pub fn text_of(command: &Command) -> String {
             ARROWS.iter().position(|&arrow| arrow == key).map_or(key.symbol_or_name(), |at| ["↑", "↓", "←", "→"][at])
         }
     };
-    held.into_iter().filter_map(|(is_held, name)| is_held.then_some(name)).chain([key]).collect()
+    let names = held.into_iter().filter_map(|(is_held, name)| is_held.then_some(name)).chain([key]);
+    in_own_names(context, &String::from_iter(names))
 }
 
 pub fn show_help(ui: &egui::Ui, is_open: &mut bool) {
@@ -110,10 +116,10 @@ pub fn show_help(ui: &egui::Ui, is_open: &mut bool) {
     }
     let keyed = |groups: &[&[Command]]| {
         let commands = groups.iter().copied().flatten().filter(|command| !command.keys.is_empty());
-        commands.map(|command| (command.name.trim_end_matches('…'), text_of(command))).collect::<Vec<_>>()
+        commands.map(|command| (command.name.trim_end_matches('…'), text_of(ui, command))).collect::<Vec<_>>()
     };
     let mut lists: Vec<_> = MENUS.iter().map(|(name, groups)| (*name, keyed(groups))).collect();
-    lists.push(("Pointer and more", OTHER_INPUT.map(|(action, input)| (action, input.to_owned())).into()));
+    lists.push(("Pointer and more", OTHER_INPUT.map(|(action, input)| (action, in_own_names(ui, input))).into()));
     let shown = style::dialog(ui, "Keys and pointer", 1020.0, |ui| {
         let count = (ui.available_width() / 300.0).clamp(1.0, 3.0) as usize;
         ui.spacing_mut().item_spacing = egui::vec2(28.0, 2.0);

@@ -65,5 +65,6 @@ pub fn run(library: Library, run: Option<Run>, files: &[PathBuf]) -> eframe::Res
         // The fastest GPU is likely the one being measured.
         setup.power_preference = wgpu::PowerPreference::LowPower;
     }
-    eframe::run_native("kernscope", options, Box::new(|creation| Ok(Box::new(App::new(&creation.egui_ctx, startup)))))
+    let create: eframe::AppCreator = Box::new(|creation| Ok(Box::new(App::new(&creation.egui_ctx, startup))));
+    desktop::with_window(|| eframe::run_native("kernscope", options, create))
 }

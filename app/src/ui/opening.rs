@@ -88,13 +88,17 @@ impl Opening {
         is_entered.then(|| typed_path(&self.typed))
     }
 
-    /// The files that the user has just dropped, picked or typed.
+    /// The files that the user has just dropped, clicked, picked or typed.
     pub fn chosen(&mut self, ui: &egui::Ui) -> Option<(Vec<PathBuf>, Place)> {
         let dropped = ui.input(|input| {
             let paths = input.raw.dropped_files.iter().map(|file| file.path().into()).collect();
             (paths, if input.modifiers.shift { Place::Beside } else { Place::Replace })
         });
-        [Some(dropped), self.picked(), self.typed(ui)].into_iter().flatten().find(|(paths, _)| !paths.is_empty())
+        let clicked = (super::desktop::clicked_files(ui), Place::Replace);
+        [Some(dropped), Some(clicked), self.picked(), self.typed(ui)]
+            .into_iter()
+            .flatten()
+            .find(|(paths, _)| !paths.is_empty())
     }
 
     fn picked(&mut self) -> Option<(Vec<PathBuf>, Place)> {
@@ -130,5 +134,8 @@ impl Opening {
 /// A path as people paste one: perhaps quoted, perhaps under `~`.
 pub fn typed_path(text: &str) -> PathBuf {
     let text = text.trim().trim_matches(['"', '\'']);
-    text.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| text.into(), |(rest, home)| home.join(rest))
+    text.strip_prefix('~')
+        .and_then(|rest| rest.strip_prefix(std::path::is_separator))
+        .zip(std::env::home_dir())
+        .map_or_else(|| text.into(), |(rest, home)| home.join(rest))
 }

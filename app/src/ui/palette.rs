@@ -116,7 +116,7 @@ impl Palette {
         }
         let mut taken = found.get(self.chosen).filter(|_| is_entered);
         for (index, item @ (title, choice)) in found.iter().enumerate() {
-            let keys = if let Choice::Command(command) = choice { keys::text_of(command) } else { String::new() };
+            let keys = if let Choice::Command(command) = choice { keys::text_of(ui, command) } else { String::new() };
             let button = Button::selectable(index == self.chosen, elide(&printable(title), 64).into_owned());
             if ui.add(button.right_text(faint(ui, keys)).min_size(egui::vec2(ui.available_width(), 22.0))).clicked() {
                 taken = Some(item);

@@ -1,6 +1,5 @@
 //! Where a run comes from, and loading it from there.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -63,12 +62,7 @@ impl Source {
                 }
                 load_files(paths, library, progress)?
             }
-            Self::Example(title, bytes) => {
-                // The mapping outlives the file's name.
-                let mut file = tempfile::NamedTempFile::new()?;
-                file.write_all(bytes)?;
-                Run::new((*title).into(), Trace::open(file.path())?, library)?
-            }
+            Self::Example(title, bytes) => Run::new((*title).into(), Trace::from_bytes(bytes, title)?, library)?,
             Self::Ready(run) => run.clone(),
             Self::Aligned(run, summary) => {
                 let ranks = summary.ranks.iter().flat_map(|ranks| &ranks.all);

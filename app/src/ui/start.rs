@@ -49,7 +49,7 @@ pub fn show(app: &mut App, ui: &mut egui::Ui) {
             recent_runs(app, ui);
             examples(app, ui);
             ui.add_space(14.0);
-            ui.label(faint(ui, "Ctrl+K lists every command, and ? the keys."));
+            ui.label(faint(ui, super::keys::in_own_names(ui, "Ctrl+K lists every command, and ? the keys.")));
         });
     });
 }

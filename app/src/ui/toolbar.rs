@@ -58,7 +58,7 @@ fn menu(app: &mut App, ui: &mut egui::Ui, groups: &[&[Command]]) {
             ui.separator();
         }
         for command in *group {
-            let button = Button::new(command.name).right_text(faint(ui, keys::text_of(command)));
+            let button = Button::new(command.name).right_text(faint(ui, keys::text_of(ui, command)));
             if ui.add_enabled(command.is_possible(app), button).clicked() {
                 command.run(app, ui);
             }

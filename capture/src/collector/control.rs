@@ -12,36 +12,7 @@ use std::time::Duration;
 
 use super::file::Mapping;
 use super::{clock, sys};
-use crate::journal::layout::{BLOCK, CONTROL_NAME, NANOS, Paused};
-
-/// The page's words, in order.
-#[derive(Clone, Copy)]
-enum Word {
-    /// The number of the open turn or 0, above the number of processes that are in it.
-    Turn,
-    /// 0 unless stalls are wanted.
-    TurnNanos,
-    /// 1 while work is not to be traced between turns either.
-    StallsAlone,
-    /// 1 once a process that can take a turn has launched a kernel.
-    HasLaunched,
-    /// The monotonic time at which the recording was paused, or 0 while it runs.
-    PausedSince,
-    /// 1 from the start of a recording that begins paused until it is first resumed.
-    WasNeverStarted,
-    /// 1 if `cudaProfilerStart` and `cudaProfilerStop` steer the recording.
-    ObeysProfilerCalls,
-    /// The [`News`] that the recorder has not taken yet, as bits.
-    News,
-    /// Changes with each pause, resumption and piece of news. Its first 32 bits are a futex.
-    Bell,
-    /// The most bytes that the journals may take, or 0 for any number.
-    MostBytes,
-    /// The bytes that they take.
-    Bytes,
-    /// 1 once the recorder has left a whole recording to be saved later.
-    HasEnded,
-}
+use crate::journal::layout::{BLOCK, CONTROL_NAME, ControlWord as Word, NANOS, Paused};
 
 const TURN_SHIFT: u32 = 32;
 

@@ -9,8 +9,9 @@ use super::control::News;
 use super::file::Journal;
 use super::fork_lock::ForkLock;
 use super::job::Job;
-use super::writer::{Source, Writer, encoded};
+use super::writer::{Source, Writer};
 use super::{clock, steering, sys};
+use crate::journal::encoding::encoded;
 use crate::journal::layout::*;
 
 static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use kernscope_formats::Number;
 
+use super::encoding::{encoded, encoded_as};
 use super::layout::*;
 use super::reader::Event;
 use super::{decode, encode};
-use crate::collector::writer::{encoded, encoded_as};
 
 type Encoded = Vec<u64>;
 

@@ -8,9 +8,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering, fence};
 
 use kernscope_formats::{Error, Result};
-use memmap2::{MmapOptions, MmapRaw, UncheckedAdvice};
-use rustix::fs::{SeekFrom, seek};
-use rustix::io::Errno;
+use memmap2::{MmapOptions, MmapRaw};
 
 use super::layout::Header;
 
@@ -30,8 +28,20 @@ impl Mapping {
         0..self.0.len() / 8
     }
 
+    /// The memory is read-only, which allows relaxed loads and no other atomic operation.
+    pub fn words(&self) -> &[AtomicU64] {
+        // SAFETY: the mapping is aligned and lives as long as `self`, and its writers store whole words atomically.
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() / 8) }
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Mapping {
     /// Those that are in no hole of the file at `path`, or all if the system cannot tell.
     pub fn filled_words(&self, path: &Path) -> Vec<Range<usize>> {
+        use rustix::fs::{SeekFrom, seek};
+        use rustix::io::Errno;
+
         let list = || {
             let file = File::open(path)?;
             let mut filled = Vec::new();
@@ -51,16 +61,21 @@ impl Mapping {
 
     /// Takes pages that have been read out of this process's resident memory.
     pub fn release(&self, bytes: Range<u64>) {
+        let advice = memmap2::UncheckedAdvice::DontNeed;
         let len = (bytes.end - bytes.start) as usize;
         // SAFETY: the mapping is shared and read-only, so its pages come back from the file unchanged.
-        unsafe { self.0.unchecked_advise_range(UncheckedAdvice::DontNeed, bytes.start as usize, len) }.ok();
+        unsafe { self.0.unchecked_advise_range(advice, bytes.start as usize, len) }.ok();
+    }
+}
+
+/// Elsewhere a journal is a copy, which is read once.
+#[cfg(not(target_os = "linux"))]
+impl Mapping {
+    pub fn filled_words(&self, _: &Path) -> Vec<Range<usize>> {
+        vec![self.all_words()]
     }
 
-    /// The memory is read-only, which allows relaxed loads and no other atomic operation.
-    pub fn words(&self) -> &[AtomicU64] {
-        // SAFETY: the mapping is aligned and lives as long as `self`, and its writers store whole words atomically.
-        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() / 8) }
-    }
+    pub fn release(&self, _: Range<u64>) {}
 }
 
 /// Loads a word that publishes others: a header's magic, or a record's head.

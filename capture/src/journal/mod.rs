@@ -1,10 +1,12 @@
-//! The journal: what is written while recording, and how it becomes a trace. Nothing here is particular to Linux.
+//! The journal: what is written while recording, and how it becomes a trace. It builds on every system.
 
 mod carried;
 mod chunks;
 mod clocks;
 mod cursor;
+pub mod encoding;
 mod event;
+pub mod files;
 pub mod layout;
 mod legacy;
 pub mod mapping;

@@ -1,7 +1,6 @@
 //! The folder `RUN.kscope.journal`, which exists from the start of a recording until its trace is saved.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Read;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -9,16 +8,12 @@ use kernscope_formats::{Builder, Condition, MAX_TIME, Nanos, Progress, TimeRange
 
 use super::locality::{Elsewhere, NOTE_NAME, is_on_network};
 use crate::collector::control::Control;
-use crate::journal::layout::{CONTROL_NAME, CUBIN_EXTENSION, EXTENSION, FILE_MAGIC, RESIDUE_EXTENSION};
+use crate::journal::files::{Names, Note, RECOVERED, holds_journal, is_journal_name, journals_in, process_of};
+use crate::journal::layout::{CONTROL_NAME, CUBIN_EXTENSION, EXTENSION, RESIDUE_EXTENSION};
 use crate::journal::replay;
 use crate::journal::tail::Tail;
 use crate::{Error, Result, privacy};
 
-/// A warning's code and message, for a trace that is not that of a recording which ran to its end.
-type Note<'a> = Option<(&'a str, &'a str)>;
-
-const RECOVERED: Note =
-    Some(("recovered", "the recording was interrupted, and this trace was recovered from its journal"));
 pub(super) const STILL_RECORDING: Note =
     Some((Condition::StillRecording.code(), "the recording is still running: these are the events so far"));
 
@@ -26,17 +21,6 @@ pub(super) const STILL_RECORDING: Note =
 pub const COLLECTOR_NAME: &str = "libkernscope_collector.so";
 /// What describes it to Vulkan's loader.
 pub const MANIFEST_NAME: &str = "kernscope_layer.json";
-
-/// The process of `TIME-PID.journal`. Other programs have files with this extension too, which are not ours to touch.
-pub(super) fn process_of(journal: &Path) -> Option<u32> {
-    let (time, pid) = journal.file_stem()?.to_str()?.split_once('-')?;
-    let is_ours = u64::from_str_radix(time, 16).is_ok() && journal.extension()? == EXTENSION;
-    pid.parse().ok().filter(|_| is_ours)
-}
-
-fn is_journal_name(path: &Path) -> bool {
-    process_of(path).is_some()
-}
 
 /// What else a recording keeps in the folder.
 fn is_companion(path: &Path) -> bool {
@@ -58,14 +42,10 @@ pub struct Folder {
 
 /// Whether `path` is a recording that is still running or was interrupted, or is the journal of one.
 pub fn has_journal(path: &Path) -> bool {
-    let begins_as_ours = |file: &PathBuf| {
-        let mut magic = [0; 8];
-        File::open(file).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == FILE_MAGIC.to_le_bytes()
-    };
     let folder = Folder::of(path);
     // Anyone may make a folder of this name in a shared one, and it must not pass for the user's trace beside it.
     let is_meant = folder.is_ours() || folder.path == path || !folder.output.exists();
-    is_meant && (folder.check_reach().is_err() || folder.files().is_ok_and(|files| files.iter().any(begins_as_ours)))
+    is_meant && (folder.check_reach().is_err() || holds_journal(folder.path()))
 }
 
 /// Opens the journal of `path`.
@@ -92,9 +72,7 @@ pub fn recover(path: &Path, progress: &Progress) -> Result<Trace> {
 impl Folder {
     /// `path` is a trace's name, or its journal's.
     pub fn of(path: &Path) -> Self {
-        let is_journal = path.extension().is_some_and(|extension| extension == EXTENSION) && path.is_dir();
-        let output = if is_journal { path.with_extension("") } else { path.to_owned() };
-        let path = output.with_added_extension(EXTENSION);
+        let Names { output, folder: path } = Names::of(path);
         Self { elsewhere: Elsewhere::of(&path), path, output }
     }
 
@@ -155,11 +133,7 @@ impl Folder {
 
     /// The journals, oldest first.
     pub fn files(&self) -> std::io::Result<Vec<PathBuf>> {
-        let mut files: Vec<PathBuf> =
-            fs::read_dir(self.path())?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>()?;
-        files.retain(|file| is_journal_name(file) && file.is_file());
-        files.sort();
-        Ok(files)
+        journals_in(self.path())
     }
 
     /// The living processes that hold a journal.

@@ -4,7 +4,6 @@ pub(crate) mod folder;
 mod injection;
 mod live;
 mod locality;
-mod options;
 mod program;
 mod signals;
 mod survivors;
@@ -23,7 +22,6 @@ use self::folder::Folder;
 use self::injection::Injection;
 pub(crate) use self::injection::{cycles_are_steady, has_opencl_platform, loader_advice};
 pub use self::live::Live;
-pub use self::options::Options;
 use self::program::Program;
 use self::trimming::Trimmer;
 use crate::collector::clock;
@@ -32,8 +30,8 @@ use crate::collector::file::Journal;
 use crate::journal::layout::{RANK_FACT, SHAPES_VARIABLE, STACKS_VARIABLE, about};
 use crate::sampler::nvidia::find_cupti;
 use crate::sampler::other_apis::OtherApis;
-use crate::sampler::{Backends, Pacer, Profiler, Ready, Samplers, Setup, Sink, StallTurns, Threads};
-use crate::{Error, Result};
+use crate::sampler::{Backends, Pacer, Profiler, Ready, Samplers, Schedule, Setup, Sink, StallTurns, Threads};
+use crate::{Error, Options, Result};
 
 /// A finished recording.
 #[non_exhaustive]
@@ -167,6 +165,29 @@ impl Recording {
             None => trace,
         };
         Ok(Outcome { status, trace })
+    }
+}
+
+impl Options {
+    fn schedule(&self) -> Schedule {
+        let is_throughout = self.delay.is_zero() && self.duration.is_none();
+        Schedule {
+            period: self.period,
+            delay: self.delay,
+            duration: self.duration,
+            has_turns: self.stalls.is_some(),
+            is_thinned: self.thinning && is_throughout && self.period == Schedule::DEFAULT_PERIOD,
+            is_shared: is_throughout && self.stalls.is_none(),
+        }
+    }
+
+    fn create_control(&self, folder: &Path) -> Result<Arc<Control>> {
+        let control = Control::create(folder).map_err(Error::io("write in", folder))?;
+        self.max_size.iter().for_each(|&most| control.limit_bytes(most));
+        if self.paused {
+            control.begin_paused();
+        }
+        Ok(control.into())
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::folder::{COLLECTOR_NAME, MANIFEST_NAME};
+use crate::VulkanExtras;
 use crate::journal::layout::{VULKAN_VARIABLE, vulkan_extra};
 
 const LAYER: &str = "VK_LAYER_KERNSCOPE_record";
@@ -16,18 +17,6 @@ pub const ONLY_FOLDERS: &str = "VK_LAYER_PATH";
 const LAYERS: &str = "VK_INSTANCE_LAYERS";
 /// Without it, a release build of wgpu keeps its labels from Vulkan.
 const WGPU_LABELS: &str = "WGPU_DEBUG";
-
-/// What is recorded of Vulkan's work only on request, since it changes how that work runs.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct VulkanExtras {
-    /// Times each draw. Its render pass is then a task around the draws.
-    pub draws: bool,
-    /// Counts the invocations and primitives of each dispatch and pass, or of each draw if those are timed.
-    pub statistics: bool,
-    /// Lets no dispatch, pass or copy begin before the one before it has ended.
-    pub barriers: bool,
-}
 
 impl VulkanExtras {
     pub(super) fn ask(self, command: &mut Command) {

@@ -112,7 +112,7 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub const DEFAULT_PERIOD: Duration = Duration::from_micros(100);
+    pub const DEFAULT_PERIOD: Duration = crate::options::DEFAULT_PERIOD;
 
     pub fn throughout(period: Duration) -> Self {
         Self { period, delay: Duration::ZERO, duration: None, has_turns: false, is_thinned: false, is_shared: false }

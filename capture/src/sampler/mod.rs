@@ -27,8 +27,6 @@ mod stream;
 mod threads;
 mod watch;
 
-use kernscope_formats::Meaning;
-
 pub use self::backend::{Backend, Offers, Ready, Refusal, Request, Schedule, Setup};
 pub use self::backends::{BackendId, Backends, Wanted, local_gpu, offered_counters, planned_counters};
 pub use self::lending::{Hold, Woken};
@@ -36,39 +34,13 @@ pub use self::pacing::{Pace, Pacer};
 pub use self::profiler::Profiler;
 pub use self::run::{Run, Samplers, Wish};
 pub use self::sink::{CounterNumber, Sink};
-pub use self::stalls::{StallTurns, Stalls};
+pub use self::stalls::StallTurns;
 pub use self::threads::{Threads, check_host_samples};
 pub use self::watch::Watch;
+pub use crate::offer::Offer;
 
 /// Said by `doctor` of each source that has run only against a simulated driver.
 pub const UNVERIFIED: &str = "not yet verified on hardware";
-
-/// A counter that this machine can sample.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
-pub struct Offer {
-    /// The name for [`Options::counters`](crate::Options::counters), and in the trace.
-    pub name: String,
-    /// A heading to list it under.
-    pub group: String,
-    /// A base unit, or nothing.
-    pub unit: String,
-    /// What it counts.
-    pub description: String,
-    /// How its values combine.
-    pub meaning: Meaning,
-}
-
-impl Offer {
-    /// Whether its values are whole numbers: counts are, unless they are averaged over the GPU's units.
-    pub fn is_integer(&self) -> bool {
-        self.meaning == Meaning::Count && !self.name.ends_with(".avg")
-    }
-
-    pub(crate) fn new(name: &str, group: &str, unit: &str, meaning: Meaning, description: &str) -> Self {
-        Self { name: name.into(), group: group.into(), unit: unit.into(), description: description.into(), meaning }
-    }
-}
 
 /// Reads counters while the program runs.
 pub trait Sampler: Send {

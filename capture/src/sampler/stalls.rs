@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Run, Sampler, Sink};
+use crate::Stalls;
 use crate::collector::control::Control;
 
 const POLL: Duration = Duration::from_millis(2);
@@ -15,28 +16,7 @@ const TIME_TO_JOIN: Duration = Duration::from_millis(50);
 /// A process that is still in a turn this long after its end is taken for killed.
 const OVERTIME: Duration = Duration::from_secs(10);
 
-/// When to sample why the warps of CUDA kernels stall.
-///
-/// That is done in turns, during which neither GPU work nor hardware counters are recorded. Beginning and ending a turn
-/// hold the program up for about a tenth of a second each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stalls {
-    /// How long each turn samples.
-    pub turn: Duration,
-    /// The longest time between turns. With zero there are only stalls: no GPU work, and no hardware counters.
-    pub rest: Duration,
-    /// The most turns; `None` for as many as the run has room for.
-    pub most_turns: Option<u32>,
-}
-
 impl Stalls {
-    /// Short turns, spread over an otherwise ordinary recording.
-    pub const IN_TURNS: Self =
-        Self { turn: Duration::from_millis(250), rest: Duration::from_secs(20), most_turns: None };
-    /// One turn after another.
-    pub const ALONE: Self = Self { turn: Duration::from_secs(2), rest: Duration::ZERO, most_turns: None };
-
     pub(crate) fn are_alone(&self) -> bool {
         self.rest.is_zero()
     }

@@ -13,6 +13,7 @@ use flate2::write::GzEncoder;
 use serde_json::{Map, json};
 
 pub use self::data_set::{DataSet, Purpose};
+use crate::file::unpublished;
 use crate::{Builder, CounterId, Error, Meaning, Number, Progress, Result, Span, StackFrame, TimeRange, Trace, Value};
 
 /// A format that can be written.
@@ -98,11 +99,11 @@ fn folder_of(path: &Path) -> &Path {
 /// Writes a file under another name and then renames it, so that a failure leaves an existing one whole.
 pub fn replace_file(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<()> {
     let attempt = || {
-        let mut file = crate::file::unpublished::create_in(folder_of(path))?;
-        let mut out = BufWriter::with_capacity(1 << 18, file.as_file_mut());
+        let (file, hidden) = unpublished::create_in(folder_of(path))?.into_parts();
+        let mut out = BufWriter::with_capacity(1 << 18, &file);
         write(&mut out)?;
         out.into_inner()?.sync_all()?;
-        file.persist(path).map(drop).map_err(io::Error::from)
+        unpublished::publish(&file, hidden, path)
     };
     attempt().map_err(|error| error.downcast().unwrap_or_else(Error::io("write", path)))
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 const PREFIX: &str = ".kscope-";
 const RANDOM_LETTERS: usize = 6;
@@ -21,8 +21,35 @@ pub(crate) fn create_in(folder: &Path) -> io::Result<NamedTempFile> {
         .prefix(PREFIX)
         .rand_bytes(RANDOM_LETTERS)
         .make_in(folder, |path| File::create_new(path))?;
-    file.as_file().try_lock_shared().ok();
+    // On Windows, a shared lock keeps even its holder from writing.
+    if cfg!(windows) { file.as_file().try_lock() } else { file.as_file().try_lock_shared() }.ok();
     Ok(file)
+}
+
+/// Gives `file`, which is at `hidden`, its own name. Whoever has an earlier file of that name open keeps that one.
+pub(crate) fn publish(file: &File, hidden: TempPath, name: &Path) -> io::Result<()> {
+    // A mapping would keep the lock, which on Windows keeps readers out.
+    if cfg!(windows) {
+        file.unlock().ok();
+    }
+    match hidden.persist(name) {
+        Err(refusal) if cfg!(windows) && name.is_file() => replace_mapped(refusal.path, name),
+        persisted => Ok(persisted?),
+    }
+}
+
+/// Windows cannot replace a file that is mapped, but can rename it. If it cannot remove it either, a later save does.
+fn replace_mapped(hidden: TempPath, name: &Path) -> io::Result<()> {
+    if name.metadata()?.permissions().readonly() {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    let earlier = create_in(hidden.parent().unwrap_or(Path::new(".")))?.into_temp_path();
+    fs::rename(name, &earlier)?;
+    hidden.persist(name).map_err(|refusal| {
+        // It is the user's only copy, so it is kept under whichever name it can have.
+        earlier.keep().map(|earlier| fs::rename(earlier, name)).ok();
+        refusal.error
+    })
 }
 
 fn is_abandoned(entry: &fs::DirEntry) -> bool {
@@ -51,6 +78,19 @@ mod tests {
         File::create(&young)?;
         create_in(folder.path())?;
         assert_eq!([living.path(), &killed, &foreign, &young].map(Path::exists), [true, false, true, true]);
+        Ok(())
+    }
+
+    #[test]
+    fn a_mapped_file_is_replaced_and_its_reader_keeps_it() -> io::Result<()> {
+        let folder = tempfile::tempdir()?;
+        let name = folder.path().join("run.kscope");
+        fs::write(&name, "earlier")?;
+        let mapped = crate::file::mapping::map_open_file(&File::open(&name)?)?;
+        let hidden = create_in(folder.path())?.into_temp_path();
+        fs::write(&hidden, "later")?;
+        replace_mapped(hidden, &name)?;
+        assert_eq!((&mapped[..], &fs::read(&name)?[..]), (&b"earlier"[..], &b"later"[..]));
         Ok(())
     }
 }

@@ -131,7 +131,7 @@ impl Writer {
             }
             // The caller may delete the only other copy of the events next.
             file.sync_all()?;
-            path.persist(destination)?;
+            super::unpublished::publish(&file, path, destination)?;
         }
         map_open_file(&file)
     }

@@ -156,6 +156,16 @@ impl Trace {
         Self::from_map(map_file(path.as_ref())?, path.as_ref())
     }
 
+    /// Opens a copy of a file's bytes, which holds no file open. `path` names it in errors.
+    pub fn from_bytes(bytes: &[u8], path: impl AsRef<Path>) -> Result<Self> {
+        let copy = || {
+            let mut map = memmap2::MmapMut::map_anon(bytes.len())?;
+            map.copy_from_slice(bytes);
+            map.make_read_only()
+        };
+        Self::from_map(copy().map_err(Error::io("read", path.as_ref()))?, path.as_ref())
+    }
+
     pub(crate) fn from_map(map: Mmap, path: &Path) -> Result<Self> {
         let file = Container::open(map, path)?;
         for tag in DESCRIPTIVE_SECTIONS {
@@ -235,7 +245,8 @@ impl Trace {
         self.file.path()
     }
 
-    pub(crate) fn file_bytes(&self) -> &[u8] {
+    /// The trace as its file holds it.
+    pub fn file_bytes(&self) -> &[u8] {
         self.file.bytes()
     }
 

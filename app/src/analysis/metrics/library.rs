@@ -1,8 +1,8 @@
 //! Metric definitions: the built-in packs, the vendors' files, the user's files and the command line's.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{env, fs};
 
 use encoding_rs::mem::decode_latin1;
 use encoding_rs::{Encoding, UTF_8};
@@ -117,8 +117,7 @@ pub struct Library {
 
 /// Where the user's own metrics are kept.
 pub fn user_file() -> Option<PathBuf> {
-    let folder = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    Some(folder.or_else(|| Some(env::home_dir()?.join(".config")))?.join("kernscope/metrics.toml"))
+    Some(dirs::config_dir()?.join("kernscope").join("metrics.toml"))
 }
 
 impl Library {

@@ -1,29 +1,23 @@
 //! `kernscope record` as a child process, so that nothing a recording does can harm the window.
 
-#![allow(unsafe_code)]
-
 use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+
+use crate::process;
 
 /// How much of the end of the output is kept in view.
 const TAIL: u64 = 4096;
 /// And how much of it is kept once the program has ended.
 const KEPT: u64 = 1 << 18;
-const SIGNALS: [(i32, &str); 7] = [
-    (libc::SIGSEGV, "SIGSEGV"),
-    (libc::SIGABRT, "SIGABRT"),
-    (libc::SIGBUS, "SIGBUS"),
-    (libc::SIGFPE, "SIGFPE"),
-    (libc::SIGILL, "SIGILL"),
-    (libc::SIGKILL, "SIGKILL"),
-    (libc::SIGTERM, "SIGTERM"),
-];
+/// By their numbers on Linux, where the program runs.
+const SIGNALS: [(u8, &str); 7] =
+    [(4, "SIGILL"), (6, "SIGABRT"), (7, "SIGBUS"), (8, "SIGFPE"), (9, "SIGKILL"), (11, "SIGSEGV"), (15, "SIGTERM")];
 
 pub struct Recorder {
     pub output: PathBuf,
@@ -42,16 +36,12 @@ fn modified(path: &Path) -> Option<SystemTime> {
 
 impl Recorder {
     pub fn start(mut command: Command, output: PathBuf) -> Result<Self> {
-        let log = tempfile::tempfile().context("cannot make a temporary file")?;
-        command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).process_group(0);
-        // A shell has its background jobs ignore SIGINT, and Stop must work in a window that was started so.
-        let heed_interrupts = || {
-            // SAFETY: restoring a signal's default action is always sound.
-            unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
-            Ok(())
-        };
-        // SAFETY: the hook makes one call, which is allowed after a fork.
-        unsafe { command.pre_exec(heed_interrupts) };
+        let named = NamedTempFile::new().context("cannot make a temporary file")?;
+        // It is opened twice, so that reading does not move the place of writing.
+        let log = named.reopen()?;
+        let written = named.into_file();
+        command.stdin(Stdio::null()).stdout(written.try_clone()?).stderr(written);
+        process::set_apart(&mut command);
         let earlier = modified(&output);
         let child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
         Ok(Self { output, is_stopping: false, child, log, began: Instant::now(), earlier })
@@ -67,11 +57,10 @@ impl Recorder {
 
     /// Interrupts the program as Ctrl+C would. The second time it is killed, and its journal is what remains.
     pub fn stop(&mut self) {
-        let id = self.child.id() as i32;
-        let (target, signal) = if self.is_stopping { (-id, libc::SIGKILL) } else { (id, libc::SIGINT) };
-        if self.status().is_none() {
-            // SAFETY: the child has not been reaped, so the id and the group are still its own.
-            unsafe { libc::kill(target, signal) };
+        if self.is_stopping {
+            process::kill_job(&mut self.child)
+        } else {
+            process::interrupt(&mut self.child)
         }
         self.is_stopping = true;
     }
@@ -85,9 +74,10 @@ impl Recorder {
     /// The lines in the last `bytes` that the recorder and the program printed.
     fn lines(&self, bytes: u64) -> Vec<String> {
         let len = self.log.metadata().map_or(0, |file| file.len());
-        let mut tail = vec![0; bytes as usize];
-        let read = self.log.read_at(&mut tail, len.saturating_sub(bytes)).unwrap_or(0);
-        let text = String::from_utf8_lossy(&tail[..read]);
+        let mut log = &self.log;
+        let mut tail = Vec::new();
+        log.seek(SeekFrom::Start(len.saturating_sub(bytes))).and_then(|_| log.take(bytes).read_to_end(&mut tail)).ok();
+        let text = String::from_utf8_lossy(&tail);
         text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).map(str::to_owned).collect()
     }
 
@@ -104,7 +94,7 @@ impl Recorder {
     pub fn outcome(&self, status: ExitStatus) -> Result<String, String> {
         let name = self.output.display();
         let said = self.last_lines(4).join("\n");
-        let signal = status.signal().or(status.code().map(|code| code - 128));
+        let signal = process::shell_code(status).checked_sub(128);
         match SIGNALS.iter().find(|(number, _)| Some(*number) == signal) {
             _ if !self.has_result() => Err(format!("Nothing was recorded.\n{said}")),
             _ if status.success() || self.is_stopping => Ok(format!("Recorded {name}")),

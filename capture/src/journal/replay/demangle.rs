@@ -1,14 +1,15 @@
 //! Turns symbols into names.
 
 use std::borrow::Cow;
-use std::ffi::{CStr, CString, c_char, c_int};
-use std::sync::LazyLock;
-
-type Demangle = unsafe extern "C" fn(*const c_char, *mut c_char, *mut usize, &mut c_int) -> *mut c_char;
 
 /// Other profilers use the C++ runtime's demangler, so its spelling lets their kernels match ours.
+#[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 fn by_runtime(symbol: &str) -> Option<String> {
+    use std::ffi::{CStr, CString, c_char, c_int};
+    use std::sync::LazyLock;
+
+    type Demangle = unsafe extern "C" fn(*const c_char, *mut c_char, *mut usize, &mut c_int) -> *mut c_char;
     static DEMANGLE: LazyLock<Option<Demangle>> = LazyLock::new(|| {
         // SAFETY: the C++ runtime is made to be loaded, is never unloaded, and the function has this type.
         unsafe {
@@ -23,6 +24,11 @@ fn by_runtime(symbol: &str) -> Option<String> {
         libc::free(name.cast());
         text
     }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn by_runtime(_: &str) -> Option<String> {
+    None
 }
 
 /// Anything but a C++ symbol is left as it is.

@@ -12,9 +12,10 @@ use std::time::Duration;
 
 use rustix::fs::{FallocateFlags, fallocate};
 
-use super::folder::{Folder, process_of};
+use super::folder::Folder;
 use crate::collector::clock;
 use crate::collector::control::Control;
+use crate::journal::files::process_of;
 use crate::journal::layout::{BLOCK, Clocks, RESIDUE_EXTENSION};
 use crate::journal::tail::Tail;
 use crate::sampler::{Run, Sampler, Sink};

@@ -50,7 +50,7 @@ pub(in crate::import) fn export(report: &Source<'_>, cache: &Path) -> Result<Pat
         fs::rename(&output, &export).map_err(Error::io("write", &export))?;
     }
     // A cache that cannot be tidied still serves.
-    let _ = File::open(&export).and_then(|file| file.set_modified(SystemTime::now()));
+    let _ = File::options().write(true).open(&export).and_then(|file| file.set_modified(SystemTime::now()));
     let _ = remove_oldest(&folder);
     Ok(export)
 }

@@ -2,14 +2,10 @@
 
 use std::ffi::OsString;
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use super::vulkan::VulkanExtras;
-use crate::collector::control::Control;
-use crate::sampler::{Schedule, Stalls};
-use crate::{Error, Result};
+pub(crate) const DEFAULT_PERIOD: Duration = Duration::from_micros(100);
 
 /// What to record.
 #[derive(Clone, Debug)]
@@ -67,7 +63,7 @@ impl Options {
             command: command.into_iter().map(Into::into).collect(),
             output: output.into(),
             counters: None,
-            period: Schedule::DEFAULT_PERIOD,
+            period: DEFAULT_PERIOD,
             thinning: true,
             delay: Duration::ZERO,
             duration: None,
@@ -85,25 +81,39 @@ impl Options {
             journal_folder: None,
         }
     }
+}
 
-    pub(super) fn schedule(&self) -> Schedule {
-        let is_throughout = self.delay.is_zero() && self.duration.is_none();
-        Schedule {
-            period: self.period,
-            delay: self.delay,
-            duration: self.duration,
-            has_turns: self.stalls.is_some(),
-            is_thinned: self.thinning && is_throughout && self.period == Schedule::DEFAULT_PERIOD,
-            is_shared: is_throughout && self.stalls.is_none(),
-        }
-    }
+/// When to sample why the warps of CUDA kernels stall.
+///
+/// That is done in turns, during which neither GPU work nor hardware counters are recorded. Beginning and ending a turn
+/// hold the program up for about a tenth of a second each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stalls {
+    /// How long each turn samples.
+    pub turn: Duration,
+    /// The longest time between turns. With zero there are only stalls: no GPU work, and no hardware counters.
+    pub rest: Duration,
+    /// The most turns; `None` for as many as the run has room for.
+    pub most_turns: Option<u32>,
+}
 
-    pub(super) fn create_control(&self, folder: &Path) -> Result<Arc<Control>> {
-        let control = Control::create(folder).map_err(Error::io("write in", folder))?;
-        self.max_size.iter().for_each(|&most| control.limit_bytes(most));
-        if self.paused {
-            control.begin_paused();
-        }
-        Ok(control.into())
-    }
+impl Stalls {
+    /// Short turns, spread over an otherwise ordinary recording.
+    pub const IN_TURNS: Self =
+        Self { turn: Duration::from_millis(250), rest: Duration::from_secs(20), most_turns: None };
+    /// One turn after another.
+    pub const ALONE: Self = Self { turn: Duration::from_secs(2), rest: Duration::ZERO, most_turns: None };
+}
+
+/// What is recorded of Vulkan's work only on request, since it changes how that work runs.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct VulkanExtras {
+    /// Times each draw. Its render pass is then a task around the draws.
+    pub draws: bool,
+    /// Counts the invocations and primitives of each dispatch and pass, or of each draw if those are timed.
+    pub statistics: bool,
+    /// Lets no dispatch, pass or copy begin before the one before it has ended.
+    pub barriers: bool,
 }

@@ -1,18 +1,16 @@
 //! `kernscope doctor`
 
+#[cfg(target_os = "linux")]
+mod verify;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use kernscope_capture::Health;
-use kernscope_capture::demo::known;
 
-use super::{console, record, window};
-use crate::analysis::Run;
-use crate::analysis::metrics::Library;
-use crate::analysis::verification::{KnownKernel, Outcome, Verification};
+use super::{console, window};
 use crate::view::table::{Cell, Format, Heading, Table};
-use crate::view::verification;
 
 /// Show what can be captured here, and the fix for what cannot
 #[derive(clap::Args)]
@@ -32,29 +30,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    if args.workload {
-        known::run().map_err(anyhow::Error::msg)?;
-        return Ok(ExitCode::SUCCESS);
+    if !args.verify && !args.workload {
+        return list_sources(args.format);
     }
-    if args.verify { verify(args) } else { list_sources(args.format) }
-}
-
-fn verify(args: &Args) -> Result<ExitCode> {
-    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let program = std::env::current_exe().context("cannot find kernscope's own file")?;
-    let mut options = known::options([program, "doctor".into(), "--workload".into()], folder.path().join("run.kscope"));
-    options.definitions.clone_from(&args.definitions);
-    let recorded = record::capture(&options, &[])?;
-    ensure!(recorded.status.success(), "the workload did not run, so nothing was checked");
-
-    let mut library = Library::standard()?;
-    library.set_definitions(&args.definitions)?;
-    let run = Run::new("verification".into(), recorded.trace, &library)?;
-    let copy = KnownKernel { name: known::COPY, amount_in_a_round: known::BYTES_IN_A_ROUND };
-    let multiply_add = KnownKernel { name: known::MULTIPLY_ADD, amount_in_a_round: known::MULTIPLY_ADDS_IN_A_ROUND };
-    let verification = console::with_progress(|progress| Verification::new(&run, copy, multiply_add, progress))?;
-    console::print(|out| verification::write(&run, &verification, args.format, out))?;
-    Ok(if verification.outcome() == Outcome::Passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    #[cfg(not(target_os = "linux"))]
+    return Err(kernscope_capture::Error::NeedsLinux.into());
+    #[cfg(target_os = "linux")]
+    if args.workload { verify::be_workload() } else { verify::run(args) }
 }
 
 fn list_sources(format: Format) -> Result<ExitCode> {
