@@ -71,6 +71,8 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
 
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId event) {
+    // The real one takes it, and every call is slower from then on.
+    if (event == CUPTI_DRIVER_TRACE_CBID_INVALID) abort();
     callbacks.is_enabled[domain][event] = enable;
     return CUPTI_SUCCESS;
 }

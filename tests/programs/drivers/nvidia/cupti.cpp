@@ -18,6 +18,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t function,
 #define NAME(function) \
     case CUPTI_DRIVER_TRACE_CBID_##function: *name = #function; return CUPTI_SUCCESS
     switch (function) {
+        NAME(INVALID);
         NAME(cuCtxCreate_v4);
         NAME(cuCtxDestroy_v2);
         NAME(cuCtxSynchronize);

@@ -24,7 +24,9 @@ impl Effect {
     pub fn of(function: &str) -> Option<Self> {
         let has_any = |parts: &[&str]| parts.iter().any(|part| function.contains(part));
         match function {
-            "" | "cuInit" => None,
+            // CUPTI names id 0 `INVALID`. Asking for its callback slows every call down, for good.
+            _ if !function.starts_with("cu") => None,
+            "cuInit" => None,
             "cuStreamEndCapture" => Some(Self::EndsCapture),
             _ if function.starts_with("cuStreamBeginCapture") => Some(Self::BeginsCapture),
             _ if UNLOADING.contains(&function) => Some(Self::Unloads),
@@ -56,6 +58,7 @@ mod tests {
             ("cuStreamWaitValue32", Some(Other)),
             ("cuEventSynchronize", Some(Other)),
             ("cuKernelGetFunction", Some(Other)),
+            ("INVALID", None),
             ("cuCtxGetCurrent", None),
             ("cuEventQuery", None),
             ("cuThreadExchangeStreamCaptureMode", None),
