@@ -70,13 +70,15 @@ def times() -> None:
 
 
 def scene() -> None:
+    """L2 holds some 17 MB of writes back for the next kernel, which shows less the longer the vectors are."""
     frames = 100
-    vector_bytes = int(record("scene", f"./workloads scene {frames}", flags=""))
-    rows = {row["name"]: row for row in report("scene")["rows"]}
-    for name, inputs in (("copy_particles", 1), ("sum_forces", 3)):
-        for metric, vectors in (("memory.read_bytes", inputs), ("memory.write_bytes", 1)):
-            error = rows[name]["metrics"][metric]["value"] / (4 * frames * vectors * vector_bytes) - 1
-            expect(f"{name}: {metric} {error:+.2%}", abs(error) <= 0.03)
+    for mebibytes in (128, 256):
+        record("scene", f"./workloads scene {frames} {mebibytes}", flags="")
+        rows = {row["name"]: row for row in report("scene")["rows"]}
+        for name, inputs in (("copy_particles", 1), ("sum_forces", 3)):
+            for metric, vectors in (("memory.read_bytes", inputs), ("memory.write_bytes", 1)):
+                error = rows[name]["metrics"][metric]["value"] / (4 * frames * vectors * (mebibytes << 20)) - 1
+                expect(f"{mebibytes} MiB, {name}: {metric} {error:+.2%}", abs(error) <= 0.03)
     passes = Counter((span["name"], span["args"]["draws"]) for span in work("scene") if "draws" in span["args"])
     expect(f"passes: {dict(passes)}", passes == {("render pass: shadows", 2): frames, ("forward", 3): frames})
 

@@ -53,6 +53,18 @@ fn a_lost_device_and_a_kill_cost_only_the_work_in_flight() {
 }
 
 #[test]
+fn a_command_of_an_unknown_extension_gets_its_arguments_and_is_counted() {
+    let bench = with_fault("none");
+    let recorded = bench.record(&[], &["unknown"]).ok();
+    assert!(recorded.out.starts_with(&"0.5 1 2 3 4 5 6 7 last\n-8\n".repeat(2)), "{}", recorded.out);
+    assert!(recorded.err.contains("vkCmdShuffleTEST"), "{}", recorded.err);
+    assert_eq!(bench.warnings(), [("vulkan_commands_unknown".into(), 2)]);
+    let events = bench.events();
+    let [before, after] = gpu_work(&events)[..] else { panic!("{:?}", gpu_work(&events)) };
+    assert!(end(before) < start(after));
+}
+
+#[test]
 fn the_users_own_list_of_layer_folders_is_kept() {
     let bench = with_fault("no_timestamps");
     let folder = bench.here.path(LAYERS).display().to_string();

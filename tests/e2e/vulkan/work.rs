@@ -47,6 +47,17 @@ fn dispatches_keep_their_time_after_a_pass() {
 }
 
 #[test]
+fn neighbours_share_a_timestamp_unless_something_between_them_takes_time() {
+    let bench = Bench::new();
+    for (flags, expected) in [(&[][..], [false, true, true]), (&["--vulkan", "barriers"], [true; 3])] {
+        bench.record(flags, &["gaps"]).ok();
+        let events = bench.events();
+        let has_gap: Vec<bool> = gpu_work(&events).windows(2).map(|pair| end(pair[0]) < start(pair[1])).collect();
+        assert_eq!(has_gap, expected, "{flags:?}");
+    }
+}
+
+#[test]
 fn work_has_its_name_shape_bytes_labels_and_line() {
     let bench = Bench::new();
     bench.record(&[], &["kinds"]).ok();

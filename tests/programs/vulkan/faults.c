@@ -1,5 +1,6 @@
 // A Vulkan layer that makes the driver below it look worse, in the way that FAULT names. It serves one device.
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -82,11 +83,19 @@ static VkResult present(VkQueue queue, const VkPresentInfoKHR *info) {
     return result;
 }
 
+// A command that no header has, with arguments in both kinds of register and on the stack.
+static int shuffle(VkCommandBuffer commands, float share, int a, int b, int c, int d, int e, int f, int g,
+                   const char *last) {
+    printf("%g %d %d %d %d %d %d %d %s\n", share, a, b, c, d, e, f, g, last);
+    return -8;
+}
+
 static PFN_vkVoidFunction find_for_device(VkDevice own, const char *wanted) {
     HOOK(vkGetDeviceProcAddr, find_for_device)
     HOOK(vkCreateQueryPool, create_query_pool)
     HOOK(vkQueueSubmit, submit)
     HOOK(vkQueuePresentKHR, present)
+    HOOK(vkCmdShuffleTEST, shuffle)
     return next_for_device(own, wanted);
 }
 

@@ -279,12 +279,41 @@ static void killed(Gpu *gpu) {
     raise(SIGKILL);
 }
 
+// Dispatches that follow each other, one after a change of layout, and one after a wait for the host.
+static void gaps(Gpu *gpu) {
+    VkEvent go;
+    CHECK(vkCreateEvent(gpu->device, &(VkEventCreateInfo)INFO(EVENT_CREATE_INFO), NULL, &go));
+    VkCommandBuffer commands = begin(gpu, 0);
+    dispatch(gpu, commands, spin(gpu, "first"), 1, SHORT);
+    dispatch(gpu, commands, spin(gpu, "next"), 1, SHORT);
+    prepare_target(gpu, commands);
+    vkCmdWaitEvents(commands, 1, &go, VK_PIPELINE_STAGE_HOST_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, NULL, 0, NULL,
+                    0, NULL);
+    dispatch(gpu, commands, spin(gpu, "waited"), 1, SHORT);
+    CHECK(vkSetEvent(gpu->device, go));
+    run(gpu, commands);
+    vkDestroyEvent(gpu->device, go, NULL);
+}
+
+// Needs the layer of faults.
+static void unknown(Gpu *gpu) {
+    typedef int Shuffle(VkCommandBuffer, float, int, int, int, int, int, int, int, const char *);
+    Shuffle *shuffle = (Shuffle *)vkGetDeviceProcAddr(gpu->device, "vkCmdShuffleTEST");
+    VkCommandBuffer commands = begin(gpu, 0);
+    for (int at = 0; at < 2; at++) {
+        dispatch(gpu, commands, spin(gpu, "known"), 1, SHORT);
+        printf("%d\n", shuffle(commands, 0.5, 1, 2, 3, 4, 5, 6, 7, "last"));
+    }
+    run(gpu, commands);
+}
+
 #define TRIAL(name) {#name, name}
 static const struct {
     const char *name;
     void (*run)(Gpu *);
 } TRIALS[] = {TRIAL(timed),   TRIAL(kinds),   TRIAL(reused), TRIAL(simultaneous), TRIAL(masked), TRIAL(passes),
-              TRIAL(counted), TRIAL(threads), TRIAL(queues), TRIAL(rivals),       TRIAL(killed), TRIAL(half_set)};
+              TRIAL(counted), TRIAL(threads), TRIAL(queues), TRIAL(rivals),       TRIAL(killed), TRIAL(half_set),
+              TRIAL(gaps),    TRIAL(unknown)};
 
 int main(int count, char **words) {
     alarm(120);

@@ -1,4 +1,4 @@
-// Workloads for a real GPU. `workloads scene FRAMES` renders off screen, with dispatches of known size in each frame.
+// Workloads for a real GPU. `workloads scene FRAMES MIB` renders off screen, and streams vectors of that size.
 // `workloads cost ROUNDS`, run under the recorder, times a device with the layer against one without, in turns.
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,11 +6,12 @@
 
 #include "gpu.h"
 
-enum { STREAM_GROUPS = 1 << 15, STREAM_BYTES = STREAM_GROUPS * 256 * 16, PIECES = 100, FRAMES_IN_ROUND = 20 };
+enum { GROUP_BYTES = 256 * 16, PIECES = 100, FRAMES_IN_ROUND = 20 };
 static const double PIECE_SECONDS = 50e-6;
 
-static void scene(int frames) {
-    Gpu gpu = open_gpu(4ull * STREAM_BYTES, false, 1920, 1080);
+static void scene(int frames, uint64_t vector_bytes) {
+    const uint32_t groups = vector_bytes / GROUP_BYTES;
+    Gpu gpu = open_gpu(4 * vector_bytes, false, 1920, 1080);
     VkPipeline copy = compute_pipeline(&gpu, "stream.comp.spv", "copy_particles", 0);
     VkPipeline sum = compute_pipeline(&gpu, "stream.comp.spv", "sum_forces", 0);
     VkPipeline spin = compute_pipeline(&gpu, "spin.comp.spv", "tone_map", 0);
@@ -21,8 +22,8 @@ static void scene(int frames) {
         if (frame > 0) begin_again(commands);
         prepare_target(&gpu, commands);
         begin_label(&gpu, commands, "simulate");
-        for (int step = 0; step < 4; step++) dispatch(&gpu, commands, copy, STREAM_GROUPS, 1);
-        for (int step = 0; step < 4; step++) dispatch(&gpu, commands, sum, STREAM_GROUPS, 3);
+        for (int step = 0; step < 4; step++) dispatch(&gpu, commands, copy, groups, 1);
+        for (int step = 0; step < 4; step++) dispatch(&gpu, commands, sum, groups, 3);
         end_label(&gpu, commands);
         begin_label(&gpu, commands, "render");
         begin_label(&gpu, commands, "shadows");
@@ -39,7 +40,6 @@ static void scene(int frames) {
         end_label(&gpu, commands);
         run(&gpu, commands);
     }
-    printf("%d\n", STREAM_BYTES);
     close_gpu(&gpu);
 }
 
@@ -158,6 +158,10 @@ static void cost(int rounds) {
 }
 
 int main(int count, char **words) {
-    if (count != 3) return 2;
-    (strcmp(words[1], "cost") ? scene : cost)(atoi(words[2]));
+    if (count == 4 && !strcmp(words[1], "scene"))
+        scene(atoi(words[2]), (uint64_t)atoi(words[3]) << 20);
+    else if (count == 3 && !strcmp(words[1], "cost"))
+        cost(atoi(words[2]));
+    else
+        return 2;
 }

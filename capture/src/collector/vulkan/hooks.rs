@@ -6,7 +6,7 @@
 use super::abi::{Dispatchable, Find, Text};
 use super::device::Device;
 use super::queue::{labels as queue_labels, submit};
-use super::record::{buffers, draws, labels, lavapipe, passes, work};
+use super::record::{buffers, draws, gaps, labels, lavapipe, passes, unknown, work};
 use super::setup::{creation, instance};
 use super::{calls, frames, memory, objects};
 use crate::collector::sys::c_bytes;
@@ -78,6 +78,9 @@ hooks! {
     work::trace_rays_indirect: vkCmdTraceRaysIndirectKHR,
     work::trace_rays_indirect2: vkCmdTraceRaysIndirect2KHR,
     work::build_structures: vkCmdBuildAccelerationStructuresKHR,
+    work::copy_structure:
+        vkCmdCopyAccelerationStructureKHR vkCmdCopyAccelerationStructureToMemoryKHR
+        vkCmdCopyMemoryToAccelerationStructureKHR,
     work::copy_buffer: vkCmdCopyBuffer,
     work::copy_buffer2: vkCmdCopyBuffer2 vkCmdCopyBuffer2KHR,
     work::copy_image: vkCmdCopyImage,
@@ -93,6 +96,15 @@ hooks! {
     work::update_buffer: vkCmdUpdateBuffer,
     work::fill_buffer: vkCmdFillBuffer,
     work::clear_image: vkCmdClearColorImage vkCmdClearDepthStencilImage,
+
+    gaps::barrier: vkCmdPipelineBarrier,
+    gaps::barrier2: vkCmdPipelineBarrier2 vkCmdPipelineBarrier2KHR,
+    gaps::wait_events: vkCmdWaitEvents,
+    gaps::wait_events2: vkCmdWaitEvents2 vkCmdWaitEvents2KHR,
+    gaps::timestamp: vkCmdWriteTimestamp,
+    gaps::timestamp2: vkCmdWriteTimestamp2 vkCmdWriteTimestamp2KHR,
+    gaps::reset_queries: vkCmdResetQueryPool,
+    gaps::copy_results: vkCmdCopyQueryPoolResults,
 
     passes::begin: vkCmdBeginRenderPass,
     passes::begin2: vkCmdBeginRenderPass2 vkCmdBeginRenderPass2KHR,
@@ -155,8 +167,11 @@ pub fn next_functions(find: impl Fn(Text) -> usize, find_by_instance: impl Fn(Te
 
 /// The hook for `wanted` in place of `next`, if there are both.
 fn stand_in(wanted: &[u8], next: usize) -> usize {
+    if next == 0 {
+        return 0;
+    }
     let slot = (0..NAMES.len()).find(|&slot| name(slot).as_bytes() == wanted);
-    slot.filter(|_| next != 0).map_or(next, hook)
+    slot.map(hook).or_else(|| unknown::hook(wanted)).unwrap_or(next)
 }
 
 pub unsafe extern "C" fn find_for_instance(handle: Dispatchable, name: Text) -> usize {

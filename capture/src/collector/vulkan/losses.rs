@@ -1,5 +1,6 @@
 //! What the layer can fail to record. Each is counted, and becomes a warning.
 
+use super::record::unknown;
 use crate::collector::process;
 
 #[derive(Clone, Copy)]
@@ -15,6 +16,9 @@ pub enum Loss {
 
 impl Loss {
     pub fn count(self, count: u64) {
+        if count == 0 {
+            return;
+        }
         let (code, message) = match self {
             Self::NoTimestamps => (
                 "vulkan_queue_not_timed",
@@ -39,14 +43,13 @@ impl Loss {
                 "a command buffer was pending on two queues at once: if both ran it together, its times mix the two runs",
             ),
             Self::DeviceLost => ("vulkan_device_lost", "a Vulkan device was lost"),
-            Self::UnknownCommands => (
-                "vulkan_commands_unknown",
-                "a device has extensions whose commands kernscope does not time, so their work looks like idle time: \
-                 video, generated commands, work graphs, or launches of CUDA kernels",
-            ),
+            Self::UnknownCommands => {
+                let example = unknown::example().unwrap_or_default().to_string_lossy();
+                let message =
+                    format!("kernscope does not time commands such as {example}, so their work looks like idle time");
+                return process::problem("vulkan_commands_unknown", count, &message);
+            }
         };
-        if count > 0 {
-            process::problem(code, count, message);
-        }
+        process::problem(code, count, message);
     }
 }

@@ -91,6 +91,18 @@ pub struct MemoryBarrier {
     pub to: u32,
 }
 
+/// The start of `VkDependencyInfo`.
+#[repr(C)]
+pub struct Dependency {
+    head: Head,
+    flags: u32,
+    memories: u32,
+    memory: Opaque,
+    buffers: u32,
+    of_buffers: Opaque,
+    pub images: u32,
+}
+
 #[repr(C)]
 pub struct Area {
     offset: [i32; 2],

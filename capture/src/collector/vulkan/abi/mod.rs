@@ -188,6 +188,7 @@ mod tests {
             4 * Features::PIPELINE_STATISTICS,
             offset_of!(vk::PhysicalDeviceFeatures, pipeline_statistics_query)
         );
+        assert_eq!(offset_of!(Dependency, images), offset_of!(vk::DependencyInfo, image_memory_barrier_count));
         assert_eq!(DEFERRED, vk::Result::OPERATION_DEFERRED_KHR.as_raw());
         assert_eq!(bind_point::RAYS as i32, vk::PipelineBindPoint::RAY_TRACING_KHR.as_raw());
         for (ours, theirs) in [

@@ -104,6 +104,7 @@ impl<'a, B: Batch> Submission<'a, B> {
         Loss::NoTimestamps.count(self.tally.without_timestamps);
         Loss::NoStatistics.count(self.tally.without_statistics);
         Loss::DrawsNotTimed.count(self.tally.draws_not_timed);
+        Loss::UnknownCommands.count(self.tally.unknown_commands);
         Loss::SharedByQueues.count(self.shared_pieces);
         if self.tally.listed > 0 {
             let SubmitCall { correlation, time } = self.call;

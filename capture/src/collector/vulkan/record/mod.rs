@@ -2,9 +2,11 @@
 
 pub mod buffers;
 pub mod draws;
+pub mod gaps;
 pub mod labels;
 pub mod lavapipe;
 pub mod passes;
 mod recorder;
 pub mod recording;
+pub mod unknown;
 pub mod work;

@@ -55,6 +55,9 @@ pub struct Recorder {
     pub recording: Recording,
     /// For each measure, the segment that is being filled.
     filling: [Option<usize>; Measure::COUNT],
+    /// The end of the latest work, which is the start of the next unless a gap comes between them. Each timestamp
+    /// costs the GPU a microsecond or two.
+    boundary: Option<Place>,
     pub pass: Option<Pass>,
     pub graphics: Option<Bound>,
     pub compute: Option<Bound>,
@@ -71,6 +74,7 @@ impl Recorder {
             delivery: delivery.filter(|&delivery| !(is_simultaneous && delivery == Delivery::Fetched)),
             recording: Recording { may_repeat: is_simultaneous, ..Recording::default() },
             filling: [None; Measure::COUNT],
+            boundary: None,
             pass: None,
             graphics: None,
             compute: None,
@@ -116,8 +120,9 @@ impl Recorder {
         }
         if is_wanted(vulkan_extra::BARRIERS) && self.pass.is_none() {
             self.device.supplies.driver.barrier(self.commands, Scope::ALL, Scope::ALL);
+            self.leave_gap();
         }
-        let time = self.timestamp();
+        let time = self.boundary.take().or_else(|| self.timestamp());
         if self.device.faults.stamps_late {
             self.timestamp();
         }
@@ -153,7 +158,14 @@ impl Recorder {
             call!(self.device.supplies.driver, end_query(self.commands, query.pool, query.index));
         }
         let time = self.timestamp();
+        // Between two draws, a pass may clear attachments or change its subpass.
+        self.boundary = time.filter(|_| self.pass.is_none());
         self.push(Item::End { time, statistics: counting.map(|counting| (counting.measure, counting.place)) });
+    }
+
+    /// The next work gets a timestamp of its own for its start.
+    pub fn leave_gap(&mut self) {
+        self.boundary = None;
     }
 
     /// Lists the draws that have only been counted so far.
@@ -168,6 +180,7 @@ impl Recorder {
     pub fn add_secondary(&mut self, secondary: &Recording) {
         let is_timed = !self.recording.shares_queries(secondary) || self.put_aside(secondary).is_some();
         self.recording.append(secondary, is_timed);
+        self.leave_gap();
         self.graphics_state = self.graphics_state.max(GraphicsState::HalfSet);
     }
 

@@ -112,6 +112,7 @@ pub struct Tally {
     pub without_timestamps: u64,
     pub without_statistics: u64,
     pub draws_not_timed: u64,
+    pub unknown_commands: u64,
 }
 
 impl std::ops::AddAssign for Tally {
@@ -120,6 +121,7 @@ impl std::ops::AddAssign for Tally {
         self.without_timestamps += other.without_timestamps;
         self.without_statistics += other.without_statistics;
         self.draws_not_timed += other.draws_not_timed;
+        self.unknown_commands += other.unknown_commands;
     }
 }
 

@@ -135,6 +135,7 @@ work! {
     trace_rays_indirect2(address: u64) => traced;
     build_structures(count: u32, infos: Opaque, ranges: Opaque)
         => |_| shapeless(fixed!("build acceleration structures"));
+    copy_structure(info: Opaque) => |_| shapeless(fixed!("copy acceleration structure"));
 
     copy_buffer(from: Handle, to: Handle, count: u32, regions: *const BufferRegion)
         // SAFETY: the program's own list.

@@ -13,7 +13,6 @@ use crate::collector::vulkan::clock::{Calibration, Clock, DEVICE_DOMAIN, MONOTON
 use crate::collector::vulkan::device::{Delivery, Device};
 use crate::collector::vulkan::driver::{Core, Driver, HostReset, call, functions};
 use crate::collector::vulkan::hooks::{self, forward};
-use crate::collector::vulkan::losses::Loss;
 use crate::collector::vulkan::memory::Memory;
 use crate::collector::vulkan::queries::Supplies;
 use crate::collector::vulkan::queue::Queue;
@@ -25,15 +24,6 @@ use crate::journal::layout::vulkan_extra;
 const LEAST_TIMESTAMP_BITS: u32 = 36;
 const HOST_RESET: &CStr = c"VK_EXT_host_query_reset";
 const MESH_SHADERS: [&CStr; 2] = [c"VK_EXT_mesh_shader", c"VK_NV_mesh_shader"];
-/// Extensions with commands that start work which the layer does not time.
-const UNTIMED: [&CStr; 6] = [
-    c"VK_KHR_video_queue",
-    c"VK_EXT_device_generated_commands",
-    c"VK_NV_device_generated_commands",
-    c"VK_AMDX_shader_enqueue",
-    c"VK_NV_cuda_kernel_launch",
-    c"VK_NVX_binary_import",
-];
 
 functions! {
     Creation { create: c"vkCreateDevice" (Dispatchable, &DeviceInfo, Opaque, *mut Dispatchable) -> Status; }
@@ -147,7 +137,6 @@ unsafe fn try_create(
     let calibration = calibrator.and_then(|_| Calibration::load(function));
     let driver = Driver { device: handle, core: Core::load(function)?, host_reset };
     let number = contained(|| gpu.define());
-    Loss::UnknownCommands.count(UNTIMED.iter().any(|name| info.extensions.has(name)).into());
     let device = Device {
         number,
         find,
