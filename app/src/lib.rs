@@ -1,7 +1,7 @@
 //! The kernscope application: analysis, charts, the command line and the window.
 //!
-//! This library exists so that tests and benchmarks can reach them. It is not a public API: programs build on
-//! `kernscope-formats`, `kernscope-capture` and the command line.
+//! This library exists so that tests, benchmarks and the Python package can reach them. It is not a public API:
+//! programs build on `kernscope-formats`, `kernscope-capture` and the command line.
 
 #![doc(hidden)]
 

@@ -46,6 +46,11 @@ impl Cache {
         Ok(Self { folder, most_bytes, key: hash((program, file.len(), file.modified()?)) })
     }
 
+    /// The same folder, for methods that are not in the program's own file, as in a module of Python.
+    pub fn with_version(self, version: impl Hash) -> Self {
+        Self { key: hash(version), ..self }
+    }
+
     fn path(&self, key: u128) -> PathBuf {
         self.folder.join(format!("{key:032x}.{EXTENSION}"))
     }

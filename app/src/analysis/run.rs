@@ -113,9 +113,11 @@ impl Run {
         self.summary.get(progress, self.summarise())
     }
 
-    /// Has the summary worked out meanwhile.
+    /// Has the summary worked out meanwhile. A thread of a pool would not wait for that, but work it out again.
     pub fn start_summary(&self) {
-        self.summary.start(self.summarise());
+        if rayon::current_thread_index().is_none() {
+            self.summary.start(self.summarise());
+        }
     }
 
     fn summarise(&self) -> impl FnOnce(&Progress) -> Result<Arc<Summary>> + Send + use<> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Error, Result};
 use kernscope_formats::{Progress, TimeRange};
 
+use super::caller::{Caller, Terminal};
 use super::console;
 use super::inputs::Subject;
 use crate::analysis::compare::{Comparison, Part};
@@ -26,6 +27,15 @@ use crate::view::stacks::weights;
     after_help = "Example:\n  kernscope chart new.kscope --kind histogram --kernel triad --against base.kscope -o triad.pdf"
 )]
 pub struct Args {
+    /// The file to write: .svg, .png or .pdf
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    #[command(flatten)]
+    picture: Picture,
+}
+
+#[derive(clap::Args)]
+pub struct Picture {
     #[arg(long, value_enum)]
     kind: Kind,
     /// The base run: needed for `compare` and `split`, stacked in a timeline or steps, and overlaid in a counter or histogram
@@ -46,9 +56,6 @@ pub struct Args {
     /// In place of the chart's own
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
-    /// The file to write: .svg, .png or .pdf
-    #[arg(short, long, value_name = "OUT")]
-    output: PathBuf,
     /// In points; a PNG has two pixels for each
     #[arg(long, value_name = "WxH", default_value = "1200x675", value_parser = size)]
     size: (u32, u32),
@@ -66,20 +73,25 @@ fn size(text: &str) -> Result<(u32, u32), &'static str> {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     FileFormat::of(&args.output)?;
-    let (run, range) = args.subject.open()?;
-    let open = |path| args.subject.range.apply(args.subject.metrics.open(std::slice::from_ref(path))?);
-    let base = args.against.as_ref().map(open).transpose()?;
-    let run = base.as_ref().map_or(run.clone(), |base| hues::agreeing_with(&run, base));
-    console::warn(base.iter().chain([&run]).flat_map(|run| run.trace.warnings()));
-    let mut chart = console::with_progress(|progress| draw(args, &run, base.as_ref(), range, progress))?;
-    if let Some(title) = &args.title {
-        chart.title.clone_from(title);
-    }
+    let chart = answer(&args.picture, &mut Terminal)?;
     console::warn(&chart::save(&chart, &args.output)?);
     Ok(ExitCode::SUCCESS)
 }
 
-fn draw(args: &Args, run: &Run, base: Option<&Run>, range: TimeRange, progress: &Progress) -> Result<Chart> {
+pub fn answer(args: &Picture, caller: &mut impl Caller) -> Result<Chart> {
+    let (run, range) = args.subject.open(caller)?;
+    let open = |path| args.subject.range.apply(caller.open(std::slice::from_ref(path), &args.subject.metrics)?);
+    let base = args.against.as_ref().map(open).transpose()?;
+    let run = base.as_ref().map_or(run.clone(), |base| hues::agreeing_with(&run, base));
+    caller.warn(base.iter().chain([&run]).flat_map(|run| run.trace.warnings()));
+    let mut chart = caller.with_progress(|progress| draw(args, &run, base.as_ref(), range, progress))?;
+    if let Some(title) = &args.title {
+        chart.title.clone_from(title);
+    }
+    Ok(chart)
+}
+
+fn draw(args: &Picture, run: &Run, base: Option<&Run>, range: TimeRange, progress: &Progress) -> Result<Chart> {
     let theme = if args.theme == "dark" { Theme::DARK } else { Theme::LIGHT };
     let style = Style { theme, width: args.size.0.into(), height: args.size.1.into() };
     let filter = args.kernel.as_deref().unwrap_or_default();
@@ -160,7 +172,7 @@ fn draw(args: &Args, run: &Run, base: Option<&Run>, range: TimeRange, progress: 
 }
 
 /// Two runs are aligned at their first GPU work, since start-up times differ.
-fn pane<'a>(args: &Args, run: &'a Run, is_compared: bool, progress: &Progress) -> Result<Pane<'a>> {
+fn pane<'a>(args: &Picture, run: &'a Run, is_compared: bool, progress: &Progress) -> Result<Pane<'a>> {
     let mut layout = Layout::new(run);
     if !args.counter.is_empty() {
         args.counter.iter().try_for_each(|name| run.quantities.require(name).map(drop)).map_err(Error::msg)?;

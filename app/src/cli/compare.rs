@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 
+use super::caller::{Caller, Terminal};
 use super::console;
 use super::inputs::Metrics;
 use super::range::Range;
@@ -76,41 +77,48 @@ impl From<Rows> for By {
     }
 }
 
+/// A gate of `--fail-above` that was not passed.
+pub struct Failure {
+    pub exit_status: u8,
+    pub why: String,
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
+    let Some(failure) = answer(args, &mut Terminal)? else { return Ok(ExitCode::SUCCESS) };
+    console::say("kernscope", &failure.why);
+    Ok(failure.exit_status.into())
+}
+
+pub fn answer(args: &Args, caller: &mut impl Caller) -> Result<Option<Failure>> {
     let (base, new) = if args.runs.is_empty() { (&args.base[..], &args.new[..]) } else { args.runs.split_at(1) };
-    let base = open(args, base)?;
-    let new = open(args, new)?;
+    let base = open(args, base, caller)?;
+    let new = open(args, new, caller)?;
     let by = args.by.map(By::from);
-    let comparison = console::with_progress(|progress| Comparison::new(&base, &new, by, progress))?;
-    let explain =
-        |part: &Part| console::with_progress(|progress| Explanation::new(&part.run, part.range, &[], progress));
+    let comparison = caller.with_progress(|progress| Comparison::new(&base, &new, by, progress))?;
+    let explain = |part: &Part| caller.with_progress(|progress| Explanation::new(&part.run, part.range, &[], progress));
     let shift = Shift::new(&explain(&base[0])?, &explain(&new[0])?);
     let judged: Vec<Judged> = args.fail_above.iter().map(|gate| Judged::new(gate, &comparison)).collect();
 
-    console::warn(&warnings(&comparison));
-    console::print(|out| match args.format {
+    caller.warn(&warnings(&comparison));
+    caller.print(|out| match args.format {
         Format::Json => json::write(&ComparisonJson::new(&comparison, &shift), out),
         Format::Csv => Columns::new(&comparison).table(&comparison.pairs).write(Format::Csv, out),
         format => write_for_people(&comparison, &shift, &judged, format, out),
     })?;
     // A sure regression outranks a doubt.
-    let failures = judged.iter().filter(|judged| judged.outcome.exit_status() != 0);
-    let Some(failure) = failures.min_by_key(|judged| judged.outcome.exit_status()) else {
-        return Ok(ExitCode::SUCCESS);
-    };
-    console::say("kernscope", &failure.why);
-    Ok(failure.outcome.exit_status().into())
+    let all = judged.into_iter().map(|Judged { outcome, why }| Failure { exit_status: outcome.exit_status(), why });
+    Ok(all.filter(|failure| failure.exit_status != 0).min_by_key(|failure| failure.exit_status))
 }
 
 /// Each run must have the metrics that the gates name.
-fn open(args: &Args, paths: &[PathBuf]) -> Result<Vec<Part>> {
+fn open(args: &Args, paths: &[PathBuf], caller: &impl Caller) -> Result<Vec<Part>> {
     let open_one = |path| {
-        let run = args.range.apply(args.metrics.open(std::slice::from_ref(path))?)?;
+        let run = args.range.apply(caller.open(std::slice::from_ref(path), &args.metrics)?)?;
         for gate in &args.fail_above {
             let Guarded::Metric(metric) = &gate.guarded else { continue };
             run.quantities.require(metric).map_err(|reason| anyhow!("{}: {reason}", run.title))?;
         }
-        let range = console::with_progress(|progress| args.range.resolve(&run, progress))?;
+        let range = caller.with_progress(|progress| args.range.resolve(&run, progress))?;
         Ok(Part { run, range })
     };
     paths.iter().map(open_one).collect()

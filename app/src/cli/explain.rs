@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::{Context, Result};
 use kernscope_formats::Kind;
 
-use super::console;
+use super::caller::{Caller, Terminal};
 use super::inputs::Subject;
 use crate::analysis::Run;
 use crate::analysis::findings::{Explanation, WhatIf};
@@ -71,20 +71,23 @@ impl Speedup {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (run, range) = args.subject.open()?;
+    answer(args, &mut Terminal).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn answer(args: &Args, caller: &mut impl Caller) -> Result<()> {
+    let (run, range) = args.subject.open(caller)?;
     let mut what_if: Vec<WhatIf> = args.if_faster.iter().map(|speedup| speedup.resolve(&run)).collect::<Result<_>>()?;
     what_if.extend(args.if_free_launches.then_some(WhatIf::FreeLaunches));
-    let explanation = console::with_progress(|progress| Explanation::new(&run, range, &what_if, progress))?;
-    console::warn(&warnings(&run, &explanation));
+    let explanation = caller.with_progress(|progress| Explanation::new(&run, range, &what_if, progress))?;
+    caller.warn(&warnings(&run, &explanation));
     if let Some(path) = &args.output {
-        let page = console::with_progress(|progress| chart::html_report(&run, &explanation, progress))?;
+        let page = caller.with_progress(|progress| chart::html_report(&run, &explanation, progress))?;
         chart::write_whole(path, page.as_bytes())?;
     }
-    console::print(|out| match args.format {
+    caller.print(|out| match args.format {
         Format::Table => page::write_text(&run, &explanation, out),
         Format::Md => page::write_markdown(&run, &explanation, out),
         Format::Json => json::write(&ExplanationJson::new(&run, &explanation), out),
         Format::Csv => page::table(&run, &explanation).write(Format::Csv, out),
-    })?;
-    Ok(ExitCode::SUCCESS)
+    })
 }

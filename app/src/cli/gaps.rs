@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use kernscope_formats::Nanos;
 
-use super::console;
+use super::caller::{Caller, Terminal};
 use super::inputs::Subject;
 use crate::analysis::Run;
 use crate::analysis::summary::Summary;
@@ -30,14 +30,18 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (run, range) = args.subject.open()?;
-    let summary = console::with_progress(|progress| Summary::without_steps(&run, range, progress))?;
+    answer(args, &mut Terminal).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn answer(args: &Args, caller: &mut impl Caller) -> Result<()> {
+    let (run, range) = args.subject.open(caller)?;
+    let summary = caller.with_progress(|progress| Summary::without_steps(&run, range, progress))?;
     let table = || {
         let rows = summary.gaps.longest.iter().map(|gap| gap_cells(&run, gap, origin(&run, args.format)));
         Table { headings: gap_headings(), rows: rows.collect() }
     };
-    console::warn(run.trace.warnings());
-    console::print(|out| match args.format {
+    caller.warn(run.trace.warnings());
+    caller.print(|out| match args.format {
         Format::Json => json::write(&GapsJson::new(&run, &summary), out),
         Format::Csv => table().write(Format::Csv, out),
         format => {
@@ -45,8 +49,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             longest.write_under(&gaps_sentence(&summary), SHOWN_ROWS, "--format csv or json", format, out)?;
             write_idle_code(&run, &summary, SHOWN_CODE, format, out)
         }
-    })?;
-    Ok(ExitCode::SUCCESS)
+    })
 }
 
 /// The code says more than the task or the queue, and a terminal has no room for all.

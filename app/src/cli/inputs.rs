@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use kernscope_formats::{TimeRange, import};
 
+use super::caller::Caller;
 use super::console;
 use super::range::Range;
 use crate::analysis::metrics::{Definition, Library};
@@ -24,9 +25,9 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn open(&self) -> Result<(Run, TimeRange)> {
-        let run = self.range.apply(self.metrics.open(&self.inputs)?)?;
-        let range = console::with_progress(|progress| self.range.resolve(&run, progress))?;
+    pub fn open(&self, caller: &impl Caller) -> Result<(Run, TimeRange)> {
+        let run = self.range.apply(caller.open(&self.inputs, &self.metrics)?)?;
+        let range = caller.with_progress(|progress| self.range.resolve(&run, progress))?;
         Ok((run, range))
     }
 
@@ -60,6 +61,12 @@ pub struct Metrics {
 }
 
 impl Metrics {
+    /// Whether none of these options is given.
+    pub fn are_standard(&self) -> bool {
+        let Self { typed, metric_files, gpu, definitions } = self;
+        typed.is_empty() && metric_files.is_empty() && gpu.is_none() && definitions.is_empty()
+    }
+
     pub fn library(&self) -> Result<Library> {
         let mut library = Library::standard()?;
         library.set_definitions(&self.definitions)?;

@@ -1,5 +1,6 @@
 //! The command line. Results go to standard output; progress and warnings to standard error.
 
+mod caller;
 mod chart;
 mod check;
 mod compare;
@@ -19,6 +20,7 @@ mod output_pattern;
 mod range;
 mod record;
 mod report;
+pub mod script;
 mod source;
 mod summary;
 mod triggers;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use kernscope_formats::{GpuTotals, Nanos, Status};
 
-use super::console;
+use super::caller::{Caller, Terminal};
 use super::inputs::Subject;
 use crate::analysis::metrics::Origin;
 use crate::analysis::report::{By, Facet, Report};
@@ -87,14 +87,17 @@ impl From<Rows> for By {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (run, range) = args.subject.open()?;
-    let report = console::with_progress(|progress| match args.counters {
+    answer(args, &mut Terminal).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn answer(args: &Args, caller: &mut impl Caller) -> Result<()> {
+    let (run, range) = args.subject.open(caller)?;
+    let report = caller.with_progress(|progress| match args.counters {
         Counters::All => Report::new(&run, args.by.into(), range, progress),
         Counters::None => Report::without_counters(&run, args.by.into(), range, progress),
     })?;
-    console::warn(&view::report::warnings(&run, &report));
-    console::print(|out| write(&run, &report, args.format, out))?;
-    Ok(ExitCode::SUCCESS)
+    caller.warn(&view::report::warnings(&run, &report));
+    caller.print(|out| write(&run, &report, args.format, out))
 }
 
 pub fn write(run: &Run, report: &Report, format: Format, out: &mut dyn Write) -> io::Result<()> {

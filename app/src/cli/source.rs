@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
-use super::console;
+use super::caller::{Caller, Terminal};
 use super::inputs::Subject;
 use super::report::SHOWN_ROWS;
 use crate::analysis::stalls::{self, KernelStalls, Samples, Wait};
@@ -38,10 +38,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (run, range) = args.subject.open()?;
+    answer(args, &mut Terminal).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn answer(args: &Args, caller: &mut impl Caller) -> Result<()> {
+    let (run, range) = args.subject.open(caller)?;
     let warnings = run.trace.warnings();
-    console::warn(warnings);
-    let kernels = console::with_progress(|progress| stalls::all(&run, range, progress))?;
+    caller.warn(warnings);
+    let kernels = caller.with_progress(|progress| stalls::all(&run, range, progress))?;
     ensure!(!kernels.is_empty(), words::none_known(&run));
     let names = words::short_names(&run, &kernels);
     let find = |text: &String| {
@@ -51,7 +55,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         })
     };
     let chosen = args.kernel.as_ref().map(find).transpose()?;
-    console::print(|out| match (chosen, args.format) {
+    caller.print(|out| match (chosen, args.format) {
         (_, Format::Json) => {
             let listed = chosen.map_or(&kernels[..], |place| &kernels[place..=place]);
             json::write(&SourceJson::new(listed.iter().map(AsRef::as_ref), warnings), out)
@@ -69,8 +73,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
                 out,
             )
         }
-    })?;
-    Ok(ExitCode::SUCCESS)
+    })
 }
 
 fn write_kernel(kernel: &KernelStalls, name: &str, format: Format, out: &mut dyn Write) -> io::Result<()> {

@@ -4,11 +4,12 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kernscope_formats::{Nanos, TimeRange};
 
+use super::caller::{Caller, Terminal};
+use super::gaps;
 use super::inputs::Subject;
-use super::{console, gaps};
 use crate::analysis::Run;
 use crate::analysis::report::{By, Report};
 use crate::analysis::summary::{FileByFile, Ranks, Steady, Step, Steps, Summary, Survey};
@@ -54,15 +55,16 @@ enum Source {
 }
 
 impl Source {
-    fn open(args: &Args) -> Result<(Self, TimeRange)> {
+    fn open<C: Caller>(args: &Args, caller: &C) -> Result<(Self, TimeRange)> {
         let subject = &args.subject;
+        ensure!(C::NAMES_FILES || !args.file_by_file, "an open run is merged, so it cannot be read file by file");
         let job = match args.file_by_file {
             true => Some(subject.open_job()?),
             // Files that belong together are merged after all, which also reports any other fault.
-            false => subject.has_many_files().then(|| subject.open_job().ok()).flatten(),
+            false => (C::NAMES_FILES && subject.has_many_files()).then(|| subject.open_job().ok()).flatten(),
         };
-        let Some(job) = job else { return subject.open().map(|(run, range)| (Self::Merged(run), range)) };
-        console::with_progress(|progress| {
+        let Some(job) = job else { return subject.open(caller).map(|(run, range)| (Self::Merged(run), range)) };
+        caller.with_progress(|progress| {
             let survey = Survey::new(job, progress)?;
             let model = subject.range.apply(survey.model()?)?;
             let files = FileByFile::new(survey, &model, progress)?;
@@ -73,8 +75,8 @@ impl Source {
     }
 
     /// With the run that has its names.
-    fn summary(&self, range: TimeRange) -> Result<(Run, Arc<Summary>)> {
-        console::with_progress(|progress| match self {
+    fn summary(&self, range: TimeRange, caller: &impl Caller) -> Result<(Run, Arc<Summary>)> {
+        caller.with_progress(|progress| match self {
             Self::ByFile(files, whole) if !range.covers(whole.trace.range()) => {
                 let part = files.within(range, whole.summary(progress)?.steps.as_ref(), progress)?;
                 Ok((part.clone(), part.summary(progress)?.clone()))
@@ -83,48 +85,52 @@ impl Source {
         })
     }
 
-    fn kernels(&self, range: TimeRange) -> Result<Report> {
+    fn kernels(&self, range: TimeRange, caller: &impl Caller) -> Result<Report> {
         match self {
             Self::Merged(run) => Ok(Report::of_totals(run, By::Kernel, range)),
-            Self::ByFile(files, _) => Ok(console::with_progress(|progress| files.kernels(range, progress))?),
+            Self::ByFile(files, _) => Ok(caller.with_progress(|progress| files.kernels(range, progress))?),
         }
     }
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (source, range) = Source::open(args)?;
-    let (run, summary) = source.summary(range)?;
-    console::warn(&steps::warnings(&run, &summary));
+    answer(args, &mut Terminal).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn answer(args: &Args, caller: &mut impl Caller) -> Result<()> {
+    let (source, range) = Source::open(args, caller)?;
+    let (run, summary) = source.summary(range, caller)?;
+    caller.warn(&steps::warnings(&run, &summary));
     let page = Page { run: &run, summary: &summary, format: args.format };
     match (args.by, args.format) {
         (None, Format::Json) => {
-            let kernels = source.kernels(range)?;
-            let steady_kernels = summary.steady().map(|steady| source.kernels(steady.range)).transpose()?;
-            console::print(|out| json::write(&SummaryJson::new(&run, &summary, &kernels, steady_kernels.as_ref()), out))
+            let kernels = source.kernels(range, caller)?;
+            let steady_kernels = summary.steady().map(|steady| source.kernels(steady.range, caller)).transpose()?;
+            caller.print(|out| json::write(&SummaryJson::new(&run, &summary, &kernels, steady_kernels.as_ref()), out))
         }
-        (Some(part), Format::Json) => console::print(|out| page.write_json(part, out)),
-        (Some(part), format) => console::print(|out| page.table(part).write(format, out)),
-        (None, Format::Csv) => console::print(|out| page.table(Part::Activity).write(Format::Csv, out)),
+        (Some(part), Format::Json) => caller.print(|out| page.write_json(part, out)),
+        (Some(part), format) => caller.print(|out| page.table(part).write(format, out)),
+        (None, Format::Csv) => caller.print(|out| page.table(Part::Activity).write(Format::Csv, out)),
         (None, _) => match summary.steps.as_ref().zip(summary.steady()).filter(|_| !args.subject.range.is_given()) {
             Some((steps, steady)) => {
-                let (run, inside) = source.summary(steady.range)?;
-                let kernels = source.kernels(steady.range)?;
-                console::print(|out| {
+                let (run, inside) = source.summary(steady.range, caller)?;
+                let kernels = source.kernels(steady.range, caller)?;
+                caller.print(|out| {
                     Page { run: &run, summary: &inside, ..page }.write_steady(steps, steady, &kernels, out)
                 })
             }
             None => {
-                let kernels = source.kernels(range)?;
-                console::print(|out| page.write_range(&kernels, out))
+                let kernels = source.kernels(range, caller)?;
+                caller.print(|out| page.write_range(&kernels, out))
             }
         },
     }?;
     if let (None, Format::Table | Format::Md, Some(sentence)) = (args.by, args.format, unrecorded_sentence(&summary)) {
-        console::print(|out| {
+        caller.print(|out| {
             writeln!(out).and_then(|()| Table::default().write_under(&sentence, 0, "", args.format, out))
         })?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 #[derive(Clone, Copy)]
