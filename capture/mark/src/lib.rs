@@ -130,6 +130,14 @@ pub fn marker(name: &str) {
     table().inspect(|table| unsafe { (table.marker)(name.into()) });
 }
 
+/// Attaches a number or a text to the thread's next task, range or marker. It serves the Python package.
+#[doc(hidden)]
+#[inline]
+pub fn next_argument<'a>(key: &str, value: impl Argument<'a>) {
+    // SAFETY: both texts outlive the call.
+    table().inspect(|table| unsafe { (table.next_argument)(key.into(), &value.encode()) });
+}
+
 /// Starts a recording that is paused, in all of its processes.
 pub fn start() {
     table().inspect(|table| (table.set_paused)(0));

@@ -14,7 +14,9 @@ use serde_json::{Map, json};
 
 pub use self::data_set::{DataSet, Purpose};
 use crate::file::unpublished;
-use crate::{Builder, CounterId, Error, Meaning, Number, Progress, Result, Span, StackFrame, TimeRange, Trace, Value};
+use crate::{
+    Builder, CounterId, Error, Meaning, Number, Progress, Result, Span, Stack, StackFrame, TimeRange, Trace, Value,
+};
 
 /// A format that can be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,6 +145,13 @@ fn frame_text(frame: StackFrame<'_>) -> String {
         Some(line) => format!("{} ({place}:{line})", frame.function),
         None => format!("{} ({place})", frame.function),
     }
+}
+
+/// A frame on each line, the outermost first.
+pub fn stack_text(stack: Stack<'_>) -> String {
+    let mut lines: Vec<String> = stack.frames().map(frame_text).collect();
+    lines.reverse();
+    lines.join("\n")
 }
 
 /// A number that no other link has. A trace holds fewer than 2^32 spans.

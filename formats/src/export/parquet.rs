@@ -13,10 +13,8 @@ use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::ColumnDescriptor;
 use serde_json::json;
 
-use super::{Purpose, args_json, frame_text, samples_and_gaps};
-use crate::{
-    CounterId, Kind, Meaning, Memory, Nanos, Number, ProcessGroup, Progress, Route, Span, Stack, Status, Trace,
-};
+use super::{Purpose, args_json, samples_and_gaps, stack_text};
+use crate::{CounterId, Kind, Meaning, Memory, Nanos, Number, ProcessGroup, Progress, Route, Span, Status, Trace};
 
 const ROWS_PER_GROUP: usize = 1 << 17;
 
@@ -111,13 +109,6 @@ impl Row {
 
 fn text(text: &str) -> Option<ByteArray> {
     (!text.is_empty()).then(|| text.into())
-}
-
-/// A frame on each line, the outermost first.
-fn stack_text(stack: Stack<'_>) -> ByteArray {
-    let mut lines: Vec<String> = stack.frames().map(frame_text).collect();
-    lines.reverse();
-    lines.join("\n").into_bytes().into()
 }
 
 struct Table<'a, W: Write + Send> {
@@ -226,7 +217,9 @@ pub(super) fn write<'a>(
                 device,
                 finished: is_span.then_some(span.status().has_duration()),
                 route: span.route(),
-                stack: span.stack().map(|stack| stacks.entry(stack.id()).or_insert_with(|| stack_text(stack)).clone()),
+                stack: span
+                    .stack()
+                    .and_then(|stack| stacks.entry(stack.id()).or_insert_with(|| text(&stack_text(stack))).clone()),
                 purpose: partition.and_then(|partition| PurposeCells::new((partition.purpose)(span))),
                 ..Row::default()
             })?;
