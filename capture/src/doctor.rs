@@ -12,6 +12,8 @@ use crate::sampler::{Backends, Setup, UNVERIFIED, check_host_samples};
 pub fn checks() -> Vec<Check> {
     let clock = if cycles_are_steady() {
         "the cycle counter"
+    } else if !cfg!(target_arch = "x86_64") {
+        "CLOCK_MONOTONIC_RAW"
     } else {
         "CLOCK_MONOTONIC_RAW: the cycle counter is not steady here"
     };
@@ -22,6 +24,9 @@ pub fn checks() -> Vec<Check> {
         check_vulkan(),
         check_host_samples(),
     ];
+    if !cfg!(target_arch = "x86_64") {
+        checks.insert(0, Check::ready("Processor", format!("{} ({UNVERIFIED})", std::env::consts::ARCH)));
+    }
     checks.extend(Backends::new(Setup::default()).iter().flat_map(|(_, backend)| backend.probe()));
     checks
 }

@@ -18,6 +18,7 @@ const SIG_SETMASK: c_int = 2;
 const CANCEL_DISABLE: c_int = 1;
 const SYS_CLOSE_RANGE: c_long = 436;
 const SYS_FUTEX: c_long = if cfg!(target_arch = "x86_64") { 202 } else { 98 };
+const SYS_GETTID: c_long = if cfg!(target_arch = "x86_64") { 186 } else { 178 };
 const FUTEX_WAIT: c_int = 0;
 const FUTEX_WAKE: c_int = 1;
 const CLOSE_RANGE_UNSHARE: u32 = 2;
@@ -47,7 +48,6 @@ unsafe extern "C" {
     pub safe fn clock_gettime(clock: c_int, time: &mut [c_long; 2]) -> c_int;
     pub safe fn getrlimit(resource: c_int, limits: &mut [u64; 2]) -> c_int;
     pub safe fn getpagesize() -> c_int;
-    pub safe fn gettid() -> c_int;
     pub safe fn posix_fallocate(file: c_int, offset: i64, len: i64) -> c_int;
     pub safe fn atexit(handler: extern "C" fn()) -> c_int;
     pub safe fn pthread_atfork(prepare: extern "C" fn(), parent: extern "C" fn(), child: extern "C" fn()) -> c_int;
@@ -130,6 +130,12 @@ pub fn wake_all(word: &AtomicU64) {
     let _undisturbed = Undisturbed::new();
     // SAFETY: the call touches no memory.
     unsafe { syscall(SYS_FUTEX, word.as_ptr(), FUTEX_WAKE, c_int::MAX) };
+}
+
+/// glibc has it only from 2.30 on.
+pub fn gettid() -> c_int {
+    // SAFETY: the call has no arguments and cannot fail.
+    unsafe { syscall(SYS_GETTID) as c_int }
 }
 
 /// In bytes. Writing past it raises SIGXFSZ.

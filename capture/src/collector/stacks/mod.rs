@@ -5,6 +5,8 @@
 mod binaries;
 mod native;
 pub mod roster;
+#[cfg_attr(target_arch = "aarch64", path = "slot_aarch64.rs")]
+mod slot;
 pub mod table;
 
 use std::cell::{Cell, OnceCell};
@@ -12,7 +14,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use self::binaries::Binaries;
-use self::native::{Known, Slot};
+use self::native::Known;
+use self::slot::Slot;
 use self::table::{Frame, Table};
 use super::fingerprint::{QuickMap, quick_map};
 use super::fork_lock::ForkLock;
@@ -80,7 +83,7 @@ pub fn start() -> bool {
 pub fn take() -> u32 {
     let Some(python) = PYTHON.get() else { return NO_STACK };
     let local = 0_usize;
-    let base = std::hint::black_box(&raw const local).addr();
+    let base = slot::base_of(&local);
     let bounds = STACK_BOUNDS.with(|bounds| bounds.get_or_init(sys::stack_bounds).clone());
     // A coroutine has a stack of its own, whose end is not known.
     let in_use = if bounds.contains(&base) { base..bounds.end } else { 0..0 };
@@ -166,7 +169,7 @@ fn interleave(slots: &[Slot], activations: Vec<Activation>, binaries: &mut Binar
     let mut slots = slots.iter().peekable();
     let mut frames = Vec::new();
     for activation in activations {
-        while let Some(slot) = slots.next_if(|slot| slot.address < activation.stack_address) {
+        while let Some(slot) = slots.next_if(|slot| slot.is_inside(activation.stack_address)) {
             frames.push(binaries.frame(slot.value));
         }
         frames.extend(activation.frames.into_iter().map(Frame::Python));

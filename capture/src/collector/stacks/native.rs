@@ -6,31 +6,15 @@
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 
+use super::slot::{Finder, Slot};
 use crate::collector::fingerprint::{QuickMap, quick_map};
 
 /// Outer frames past this many are left out.
 const MOST_FRAMES: usize = 1024;
-/// Past this many slots, which take 32 MiB, the stacks are learnt afresh.
+/// Past this many slots, which take 32 MiB on x86-64, the stacks are learnt afresh.
 const MOST_SLOTS: usize = 2 << 20;
 /// Stands for every value, in the branch that is taken where a frame's size varies.
 const ANY_VALUE: usize = 0;
-
-/// Where a return address lies on the stack.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Slot {
-    pub address: usize,
-    pub value: usize,
-}
-
-impl Slot {
-    /// # Safety
-    /// It lies in the part of this thread's stack that is in use.
-    #[inline(always)]
-    unsafe fn reread(self) -> usize {
-        // SAFETY: the caller's promise.
-        unsafe { std::ptr::with_exposed_provenance::<usize>(self.address).read_volatile() }
-    }
-}
 
 /// The innermost frame first.
 pub struct Unwound {
@@ -122,9 +106,7 @@ impl Known {
 }
 
 unsafe extern "C" {
-    fn _Unwind_Backtrace(visit: extern "C" fn(*mut c_void, *mut c_void) -> c_int, slots: *mut c_void) -> c_int;
-    fn _Unwind_GetIP(frame: *mut c_void) -> usize;
-    fn _Unwind_GetCFA(frame: *mut c_void) -> usize;
+    fn _Unwind_Backtrace(visit: extern "C" fn(*mut c_void, *mut c_void) -> c_int, walk: *mut c_void) -> c_int;
 }
 
 /// Unwinds from the frame that holds `base`, as an exception would. It stops at code that has no tables for that.
@@ -132,22 +114,27 @@ unsafe extern "C" {
 /// # Safety
 /// As for [`Known::find`], or `in_use` is empty.
 pub unsafe fn unwind(base: usize, in_use: &Range<usize>) -> Unwound {
-    extern "C" fn visit(frame: *mut c_void, slots: *mut c_void) -> c_int {
-        const STOP: c_int = 4;
-        // SAFETY: it is the list that is passed below.
-        let slots = unsafe { &mut *slots.cast::<Vec<Slot>>() };
-        // SAFETY: the unwinder has just passed this frame.
-        let (stack_pointer, value) = unsafe { (_Unwind_GetCFA(frame), _Unwind_GetIP(frame)) };
-        if value != 0 {
-            // That is where a call leaves it on x86-64. Elsewhere it is not found there, and no stack is kept.
-            slots.push(Slot { address: stack_pointer.wrapping_sub(8), value });
-        }
-        if slots.len() < MOST_FRAMES { 0 } else { STOP }
+    #[derive(Default)]
+    struct Walk {
+        finder: Finder,
+        slots: Vec<Slot>,
     }
-    let mut slots = Vec::<Slot>::new();
+    extern "C" fn visit(frame: *mut c_void, walk: *mut c_void) -> c_int {
+        const STOP: c_int = 4;
+        // SAFETY: it is the walk that is passed below.
+        let walk = unsafe { &mut *walk.cast::<Walk>() };
+        // SAFETY: the unwinder has just passed this frame.
+        let slot = unsafe { walk.finder.slot_of(frame) };
+        if slot.value != 0 {
+            walk.slots.push(slot);
+        }
+        if walk.slots.len() < MOST_FRAMES { 0 } else { STOP }
+    }
+    let mut walk = Walk::default();
     // SAFETY: `visit` has the type that the unwinder calls.
-    unsafe { _Unwind_Backtrace(visit, (&raw mut slots).cast()) };
-    let own_frames = slots.iter().take_while(|slot| slot.address < base).count();
+    unsafe { _Unwind_Backtrace(visit, (&raw mut walk).cast()) };
+    let mut slots = walk.slots;
+    let own_frames = slots.iter().take_while(|slot| slot.is_inside(base)).count();
     slots.drain(..own_frames);
     let is_in_place = |slot: &Slot| {
         // SAFETY: it is read only if it lies in the stack.

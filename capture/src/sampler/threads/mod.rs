@@ -86,6 +86,8 @@ pub fn check_host_samples() -> Check {
     let scope = fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").ok().and_then(|text| text.trim().parse().ok());
     if scope.is_some_and(|scope: u32| scope >= ADMINISTRATORS_ONLY) {
         Check::blocked(NAME, "only root gets their stacks: run `sudo sysctl kernel.yama.ptrace_scope=1`")
+    } else if !native::CAN_UNWIND {
+        Check::ready(NAME, format!("Python stacks; {}", native::ONLY_ON_X86))
     } else if native::can_take_snapshots() {
         Check::ready(NAME, "Python stacks, and native stacks of running and waiting threads")
     } else {

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU64;
 
 use foldhash::HashMap;
 
-use super::native::{Code, FIX, NativeThread};
+use super::native::{self, Code, FIX, NativeThread};
 use super::remote::Remote;
 use super::thread::Thread;
 use crate::collector::clock;
@@ -74,8 +74,11 @@ impl Process {
             let Some(is_waiting) = thread.is_waiting() else { continue };
             let stack = match &interpreter {
                 Some(interpreter) => self.stacks.in_python(interpreter, &entry, &mut thread.memory, sink),
-                None if cfg!(target_arch = "x86_64") => self.stacks.native(thread, tid as u32, is_waiting, sink),
-                None => None,
+                None if native::CAN_UNWIND => self.stacks.native(thread, tid as u32, is_waiting, sink),
+                None => {
+                    self.stacks.warn_once("native_samples_unsupported", || native::ONLY_ON_X86.into(), sink);
+                    None
+                }
             };
             thread.note(now, is_waiting, stack.unwrap_or(NO_STACK), sink);
             if let Some(error) = &thread.memory.refusal {

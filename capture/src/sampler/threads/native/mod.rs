@@ -23,6 +23,10 @@ use crate::sampler::Sink;
 /// A snapshot stands for this many looks, since they do not keep in step.
 const SNAPSHOT_PERIODS: u32 = 3;
 
+/// The rules and the snapshots know the registers of one processor.
+pub const CAN_UNWIND: bool = cfg!(target_arch = "x86_64");
+pub const ONLY_ON_X86: &str = "samples of threads have native stacks only on x86-64. Calls to a GPU have theirs";
+
 /// What lets a user take snapshots.
 pub const FIX: &str = "run `sudo sysctl kernel.perf_event_paranoid=2`, and in a container allow perf_event_open";
 
