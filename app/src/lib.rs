@@ -10,6 +10,7 @@ pub mod chart;
 pub mod cli;
 pub mod load;
 pub mod process;
+pub mod remote;
 pub mod save;
 
 #[cfg(feature = "gui")]

@@ -8,13 +8,25 @@ use kernscope_formats::{Progress, Trace, export, import};
 
 use crate::analysis::metrics::Library;
 use crate::analysis::{Cache, RankRuns, Run, Vocabulary};
+use crate::remote::Ticket;
 
 const CACHE_BYTES: u64 = 1 << 30;
 /// A smaller run is worked out too quickly to be worth a file.
 const LEAST_CACHED_SPANS: u64 = 50_000;
 
+/// Whether `path` names a recording, here or on another machine, whose trace has not been saved yet.
+pub fn is_unfinished(path: &Path) -> bool {
+    kernscope_capture::has_journal(path) || Ticket::exists(path)
+}
+
 /// Opens the parts of one run. A recording that is still growing or was interrupted is read from its journal.
 pub fn trace(inputs: &[PathBuf], progress: &Progress) -> Result<Trace> {
+    if let [path] = inputs
+        && let Some(ticket) = Ticket::of(path)?
+        && let Some(latest) = ticket.look(progress)?
+    {
+        return Ok(latest);
+    }
     if let [path] = inputs
         && kernscope_capture::has_journal(path)
     {
@@ -32,7 +44,7 @@ pub fn job(inputs: &[PathBuf], vocabulary: Vocabulary, progress: &Progress) -> R
 
 /// Saves the traces of a folder's ranks that were killed, or were left to be saved later.
 fn settle_journals(inputs: &[PathBuf], progress: &Progress) -> Result<()> {
-    if let Some(path) = inputs.iter().find(|path| kernscope_capture::has_journal(path)) {
+    if let Some(path) = inputs.iter().find(|path| is_unfinished(path)) {
         bail!("{} is an unfinished recording: open it alone first", path.display());
     }
     let entries = inputs.iter().filter_map(|input| input.read_dir().ok()).flatten().flatten();
@@ -61,7 +73,7 @@ fn options(progress: &Progress) -> import::Options {
 
 /// Opens the parts of one run as the trace file `output`. What must be built is built there, and not copied to it.
 pub fn trace_saved_as(inputs: &[PathBuf], output: &Path, progress: &Progress) -> Result<Trace> {
-    if inputs.iter().any(|path| kernscope_capture::has_journal(path)) {
+    if inputs.iter().any(|path| is_unfinished(path)) {
         let trace = trace(inputs, progress)?;
         export::copy_file(&trace, output, progress)?;
         return Ok(trace);

@@ -1,6 +1,6 @@
 //! From a run to a file, the same way for `convert` and for the window.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use kernscope_formats::export::{self, DataSet, Purpose};
@@ -49,6 +49,12 @@ pub fn run(run: &Run, range: TimeRange, path: &Path, hides_host: bool, progress:
             folded_stacks(&Run::new(run.title.clone(), copy, &Library::default())?, range, path, progress)
         }
     }
+}
+
+/// The first of `RUN.EVENT-1.kscope`, `RUN.EVENT-2.kscope` and so on that is free.
+pub fn free_name(run: &Path, event: &str) -> PathBuf {
+    let mut names = (1..).map(|number| run.with_extension(format!("{event}-{number}.kscope")));
+    names.find(|name| !name.exists()).unwrap_or_default()
 }
 
 /// Writes each rank of `job` as a partition.

@@ -24,6 +24,8 @@ mod opencl;
 mod ranks;
 mod real_stacks;
 mod rows;
+mod ssh;
+mod sshd;
 mod stacks;
 mod stalls;
 mod steps;

@@ -174,3 +174,16 @@ fn a_step_stays_the_scope_while_kernels_are_clicked() {
     window.click("Clear the selection");
     window.shows(&["for the steady state"]);
 }
+
+#[test]
+fn a_mac_shows_its_own_keys_and_they_work() {
+    let mut window = Window::open(&[]);
+    window.shows(&["Ctrl+K lists"]);
+    window.0.ctx.set_os(eframe::egui::os::OperatingSystem::Mac);
+    window.hold(Modifiers::MAC_CMD | Modifiers::COMMAND, Key::K);
+    window.shows(&["Cmd+K lists", "Cmd+O"]);
+    window.press(Key::Escape);
+    window.press(Key::F1);
+    window.shows(&["Option+drag", "Cmd+Shift+O"]);
+    assert!(!window.has("Ctrl+") && !window.has("Alt+"));
+}

@@ -12,6 +12,8 @@ mod ranks;
 mod real;
 mod recording;
 mod remembering;
+#[path = "../e2e/sshd.rs"]
+mod sshd;
 mod stalls;
 mod tables;
 #[path = "../e2e/training.rs"]

@@ -1,6 +1,6 @@
 //! Recording from the window, and following a recording that a terminal started.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use eframe::egui::{Key, Modifiers, vec2};
@@ -8,6 +8,7 @@ use kernscope::ui::Store;
 use kernscope_formats::Trace;
 
 use crate::driver::{KERNSCOPE, Window, recording};
+use crate::sshd::Server;
 
 const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/.venv/bin/python");
 /// Marks a step for each line of a file, which lasts as many milliseconds as the line says. `crash` does so.
@@ -45,6 +46,15 @@ fn start(window: &mut Window, folder: &Path, program: &str) {
     window.click("Start");
 }
 
+/// A script in `folder` that runs kernscope with a variable set.
+fn kernscope_with(folder: &Path, variable: &str, value: &str) -> PathBuf {
+    // Written by another process: a file that one of our threads has open cannot be run.
+    let script = format!("#!/bin/sh\n{variable}='{value}' exec '{KERNSCOPE}' \"$@\"\n");
+    let write = ["-c", "printf %s \"$0\" >kernscope && chmod +x kernscope", &script];
+    assert!(Command::new("sh").args(write).current_dir(folder).status().unwrap().success());
+    folder.join("kernscope")
+}
+
 fn has_ended(window: &Window) -> bool {
     !window.has("Recording ") && !window.has("Stopping ") && !window.has("|live|") && !window.0.state().is_busy()
 }
@@ -65,6 +75,31 @@ fn a_recording_is_started_followed_and_stopped() {
     window.shows(&["Recorded "]);
     let saved = Trace::open(folder.path().join("run.kscope")).unwrap();
     assert_eq!((saved.groups().find(|group| group.name == "step").unwrap().count, steps(&window)), (5, 5));
+}
+
+#[test]
+fn a_recording_on_another_machine_is_followed_through_a_lost_connection_and_stopped() {
+    let (folder, server) = (tempfile::tempdir().unwrap(), Server::start(""));
+    let mut window = Window::recording_with(&[], kernscope_with(folder.path(), "PATH", &server.search_path()));
+    let (there, output) = (server.home(""), folder.path().join("run.kscope"));
+    order(&there, "5\n5\n5\n");
+    window.hold(Modifiers::COMMAND, Key::R);
+    window.type_in("Host", "server");
+    window.type_in("Program", "sh");
+    window.type_in("Arguments", r#"-c 'exec "$PYTHON" steps.py "the orders"'"#);
+    window.type_in("Variables", &format!("PYTHON={PYTHON}"));
+    window.type_in("Save as", output.to_str().unwrap());
+    window.click("None");
+    window.click("Start");
+    window.until("three steps", |window| steps(window) == 3);
+    server.drop_connection();
+    order(&there, "5\n5\n");
+    window.until("five steps", |window| steps(window) == 5);
+    window.shows(&["Recording run.kscope", "|live|"]);
+    window.click("Stop");
+    window.until("the end", has_ended);
+    window.shows(&["Recorded "]);
+    assert_eq!((window.session().side().run.trace.path(), steps(&window)), (&*output, 5));
 }
 
 #[test]
@@ -136,12 +171,9 @@ fn a_program_that_is_slow_to_fail_never_takes_the_place_of_the_open_run() {
     let shim = folder.path().join("slow_start.so");
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/slow_start.c");
     assert!(Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&shim).status().unwrap().success());
-    // Written by another process: a file that one of our threads has open cannot be run.
-    let script = format!("#!/bin/sh\nLD_PRELOAD='{}' exec '{KERNSCOPE}' \"$@\"\n", shim.display());
-    let write = ["-c", "printf %s \"$0\" >kernscope && chmod +x kernscope", &script];
-    assert!(Command::new("sh").args(write).current_dir(&folder).status().unwrap().success());
 
-    let mut window = Window::recording_with(&[recording("known_work")], folder.path().join("kernscope"));
+    let kernscope = kernscope_with(folder.path(), "LD_PRELOAD", shim.to_str().unwrap());
+    let mut window = Window::recording_with(&[recording("known_work")], kernscope);
     let began = std::time::Instant::now();
     start(&mut window, folder.path(), "no-such-program");
     window.until("the refusal", |window| {

@@ -19,9 +19,12 @@ mod inputs;
 mod output_pattern;
 mod range;
 mod record;
+#[cfg(target_os = "linux")]
+mod remote;
 mod report;
 pub mod script;
 mod source;
+mod ssh;
 mod summary;
 mod triggers;
 mod window;
@@ -74,6 +77,9 @@ enum Command {
     Header(header::Args),
     Doctor(doctor::Args),
     Completions(completions::Args),
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    Remote(remote::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -97,6 +103,8 @@ pub fn main() -> ExitCode {
         Some(Command::Doctor(args)) => doctor::run(&args),
         Some(Command::Header(_)) => header::run(),
         Some(Command::Completions(args)) => completions::run(&args),
+        #[cfg(target_os = "linux")]
+        Some(Command::Remote(args)) => remote::run(&args),
     };
     result.unwrap_or_else(|error| {
         console::say("error", &format!("{error:#}"));

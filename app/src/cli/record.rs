@@ -11,11 +11,12 @@ use kernscope_capture::{Job, Options, Outcome, Recording, Stalls};
 use kernscope_formats::{Kind, TimeRange, Trace};
 
 use super::triggers::{Trigger, Watcher};
-use super::{console, output_pattern, window};
+use super::{console, output_pattern, ssh, window};
 use crate::analysis::Run;
 use crate::analysis::findings::Explanation;
 use crate::analysis::metrics::Library;
 use crate::process;
+use crate::remote::Ticket;
 use crate::view::findings::page::brief;
 use crate::view::units::{self, parse_duration};
 
@@ -28,6 +29,8 @@ const LEAST_SIZE: ByteSize = ByteSize::mb(4);
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  kernscope record -o base.kscope --delay 10s --duration 2s -- python3 train.py")]
 pub struct Args {
+    #[command(flatten)]
+    passed: ssh::PassedFlags,
     /// The trace to write [default: run.kscope, or run-RANK.kscope in a job of several ranks]
     #[arg(short, long, value_name = "RUN.kscope")]
     output: Option<PathBuf>,
@@ -87,9 +90,14 @@ pub struct Args {
     /// Open the trace in the window afterwards
     #[arg(long)]
     open: bool,
+    /// Leave it to the client of `--ssh` to say what was written and found
+    #[arg(long, hide = true)]
+    for_client: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
+    #[command(flatten)]
+    remote: ssh::Args,
 }
 
 #[derive(clap::Args)]
@@ -176,6 +184,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let rank = Job::of_this_process().filter(|job| job.ranks > 1).map(|job| job.rank);
     let by_default = || rank.map_or("run.kscope".into(), |rank| format!("run-{rank}.kscope").into());
     let output = args.output.clone().or_else(|| args.output_pattern.clone()).unwrap_or_else(by_default);
+    Ticket::check_free(&output)?;
+    if let Some(host) = &args.remote.ssh {
+        let fetched = ssh::record(&args.remote, host, &args.passed, &args.command, &output)?;
+        return ssh::conclude(&fetched, &output, args.open);
+    }
     let mut options = Options::new(&args.command, &output);
     options.rank = rank;
     options.counters = args
@@ -209,28 +222,34 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         return Ok(exit_code(status));
     }
     let Outcome { status, trace, .. } = capture(&options, &args.trigger)?;
-    console::say("kernscope", &format!("wrote {}: {}", output.display(), summary(&trace)));
-    // The recording stands, so its status does too.
-    follow_up(args, output, trace).unwrap_or_else(|error| console::say("warning", &format!("{error:#}")));
+    if !args.for_client {
+        announce(&output, trace, &args.definitions, args.open);
+    }
     Ok(exit_code(status))
+}
+
+/// Says what was written and what to fix first. The recording stands whatever happens here.
+pub(super) fn announce(output: &Path, trace: Trace, definitions: &[PathBuf], opens: bool) {
+    console::say("kernscope", &format!("wrote {}: {}", output.display(), summary(&trace)));
+    follow_up(output, trace, definitions, opens).unwrap_or_else(|error| console::say("warning", &format!("{error:#}")));
 }
 
 fn exit_code(status: ExitStatus) -> ExitCode {
     ExitCode::from(process::shell_code(status))
 }
 
-fn follow_up(args: &Args, output: PathBuf, trace: Trace) -> Result<()> {
+fn follow_up(output: &Path, trace: Trace, definitions: &[PathBuf], opens: bool) -> Result<()> {
     let has_gpu_work = trace.groups().any(|group| group.kind.is_gpu_work());
-    if !has_gpu_work && !args.open {
+    if !has_gpu_work && !opens {
         return Ok(());
     }
     let mut library = Library::standard()?;
-    library.set_definitions(&args.definitions)?;
-    let run = Run::new(crate::load::title(std::slice::from_ref(&output)), trace, &library)?;
+    library.set_definitions(definitions)?;
+    let run = Run::new(crate::load::title(&[output.into()]), trace, &library)?;
     if has_gpu_work {
-        say_findings(&run, &output)?;
+        say_findings(&run, output)?;
     }
-    if args.open {
+    if opens {
         window::show(library, Some(run), &[])?;
     }
     Ok(())

@@ -11,8 +11,8 @@ use super::console;
 use crate::analysis::Run;
 use crate::analysis::incidents::{Incident, Incidents};
 use crate::analysis::metrics::Library;
-use crate::load;
 use crate::view::units::time;
+use crate::{load, save};
 
 /// Whatever happens is then in at least two looks.
 const LOOKS_IN_A_STRETCH: u32 = 3;
@@ -83,8 +83,7 @@ impl Watcher {
         else {
             return Ok(());
         };
-        let mut names = (1..).map(|number| self.output.with_extension(format!("{word}-{number}.kscope")));
-        let name = names.find(|name| !name.exists()).unwrap_or_default();
+        let name = save::free_name(&self.output, word);
         export::copy_file(&run.trace, &name, &Progress::default())?;
         armed.saves += 1;
         let last = if armed.saves == MOST_SAVES { ", the last that this trigger saves" } else { "" };

@@ -23,7 +23,7 @@ pub fn obstacle() -> Option<&'static str> {
 }
 
 pub fn open_files(files: &[PathBuf], metrics: &Metrics) -> Result<ExitCode> {
-    if let Some(missing) = files.iter().find(|path| !path.exists() && !kernscope_capture::has_journal(path)) {
+    if let Some(missing) = files.iter().find(|path| !path.exists() && !crate::load::is_unfinished(path)) {
         bail!("{}: no such file or command; see `kernscope --help`", missing.display());
     }
     show(metrics.library()?, None, files).map(|()| ExitCode::SUCCESS)

@@ -94,7 +94,7 @@ impl Side {
         }
         if self.is_live {
             let is_held = !shows_end && self.run.trace.span_count() > ALWAYS_FOLLOWED;
-            let is_recording = || self.source.paths().iter().all(|path| kernscope_capture::has_journal(path));
+            let is_recording = || self.source.paths().iter().all(|path| crate::load::is_unfinished(path));
             if is_held && is_recording() {
                 context.request_repaint_after_secs(LOOK_EVERY as f32);
                 return None;

@@ -21,7 +21,7 @@ pub fn with_window(show: impl FnOnce() -> eframe::Result) -> eframe::Result {
     // SAFETY: std looks its streams up at each use, and ignores those that are gone.
     unsafe { FreeConsole() };
     show().inspect_err(|error| {
-        let message = format!("The window cannot be opened: {error}");
+        let message = format!("The window cannot be opened: {error}. With WGPU_BACKEND=gl it uses OpenGL.");
         rfd::MessageDialog::new().set_title("kernscope").set_description(message).show();
     })
 }

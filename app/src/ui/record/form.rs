@@ -10,6 +10,7 @@ use kernscope_capture::Offer;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::search::Needle;
+use crate::remote::Variables;
 use crate::ui::opening::typed_path;
 use crate::ui::style::{self, faint};
 use crate::view::names::printable;
@@ -17,6 +18,11 @@ use crate::view::topics::by_topic;
 use crate::view::units::parse_duration;
 
 const LISTED_COUNTERS: usize = 200;
+const HOST_HINT: &str = if cfg!(target_os = "linux") {
+    "this machine, or one that ssh reaches: user@server"
+} else {
+    "capture needs Linux: user@server, through ssh"
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -39,6 +45,9 @@ pub struct Form {
     output: String,
     period: String,
     definitions: String,
+    /// Empty for this machine.
+    host: String,
+    kernscope_there: String,
     uses_rocprof: bool,
     omits_stacks: bool,
     takes_shapes: bool,
@@ -48,7 +57,17 @@ pub struct Form {
 }
 
 impl Form {
+    pub fn is_remote(&self) -> bool {
+        !self.host.trim().is_empty()
+    }
+
+    /// On this machine.
     fn folder(&self) -> PathBuf {
+        if self.is_remote() {
+            // The Finder starts a program in the root folder, which is no place for a trace.
+            let current = std::env::current_dir().ok().filter(|folder| folder.parent().is_some());
+            return current.or_else(std::env::home_dir).unwrap_or_default();
+        }
         std::path::absolute(Path::new(".").join(typed_path(&self.folder))).unwrap_or_default().components().collect()
     }
 
@@ -59,15 +78,16 @@ impl Form {
         }
         let names = std::iter::once("run.kscope".into()).chain((2..).map(|number| format!("run-{number}.kscope")));
         let mut paths = names.map(|name| self.folder().join(name));
-        paths.find(|path| !path.exists() && !kernscope_capture::has_journal(path)).unwrap_or_default()
+        paths.find(|path| !path.exists() && !crate::load::is_unfinished(path)).unwrap_or_default()
     }
 
-    /// The folder of the vendor's definition files, if one is named.
+    /// The folder of the vendor's definition files, if one on this machine is named.
     pub fn definitions(&self) -> Option<PathBuf> {
-        (!self.definitions.trim().is_empty()).then(|| self.folder().join(typed_path(&self.definitions)))
+        (!self.definitions.trim().is_empty() && !self.is_remote())
+            .then(|| self.folder().join(typed_path(&self.definitions)))
     }
 
-    fn variables(&self) -> Result<Vec<(String, String)>> {
+    pub fn variables(&self) -> Result<Variables> {
         let words = shlex::split(&self.variables).context("the variables have a quote that is not closed")?;
         let variable = |word: String| {
             let (name, value) = word.split_once('=').filter(|(name, _)| !name.is_empty())?;
@@ -82,7 +102,12 @@ impl Form {
         let arguments = shlex::split(&self.arguments).context("the arguments have a quote that is not closed")?;
         let mut command = Command::new(kernscope);
         command.current_dir(self.folder()).arg("record").arg("--output").arg(output);
-        command.envs(self.variables()?);
+        if self.is_remote() {
+            command.args(self.remote_flags());
+        } else {
+            ensure!(cfg!(target_os = "linux"), "capture needs Linux: name a Linux host that ssh reaches");
+            command.envs(self.variables()?);
+        }
         if !self.period.trim().is_empty() {
             command.arg(format!("--period={}ns", parse_duration(&self.period).map_err(Error::msg)?));
         }
@@ -99,15 +124,31 @@ impl Form {
                 command.arg(format!("--counters={}", itertools::join(&self.counters, ",")));
             }
         }
-        command.arg("--").arg(typed_path(&self.program)).args(arguments);
+        let program = if self.is_remote() { self.program.trim().into() } else { typed_path(&self.program) };
+        command.arg("--").arg(program).args(arguments);
         Ok(command)
+    }
+
+    fn remote_flags(&self) -> impl Iterator<Item = String> {
+        let fields = [
+            ("ssh", &self.host),
+            ("ssh-folder", &self.folder),
+            ("ssh-kernscope", &self.kernscope_there),
+            ("definitions", &self.definitions),
+        ];
+        let filled = fields.into_iter().filter(|(_, text)| !text.trim().is_empty());
+        filled.map(|(flag, text)| format!("--{flag}={}", text.trim())).chain(["--for-window".into()])
     }
 
     /// Returns whether Enter was pressed in a field.
     pub fn show(&mut self, ui: &mut egui::Ui, takes_focus: bool) -> bool {
-        let folder = self.folder().display().to_string();
+        let is_remote = self.is_remote();
         let output = self.output();
-        let output = output.file_name().unwrap_or_default().to_string_lossy();
+        let (folder, output) = if is_remote {
+            ("the home folder there".into(), output.to_string_lossy())
+        } else {
+            (self.folder().display().to_string(), output.file_name().unwrap_or_default().to_string_lossy())
+        };
         let width = ui.available_width() - 110.0;
         let mut is_entered = false;
         Grid::new("record").spacing([12.0, 8.0]).show(ui, |ui| {
@@ -119,8 +160,10 @@ impl Form {
                 ("Save as", &mut self.output, &output),
                 ("Sample every", &mut self.period, "100us"),
                 ("Definitions", &mut self.definitions, "for Intel and Mali: the folder of the vendor's files"),
+                ("Host", &mut self.host, HOST_HINT),
             ];
-            for (index, (name, text, hint)) in fields.into_iter().enumerate() {
+            let there = ("kernscope there", &mut self.kernscope_there, "if it is not on the PATH: venv/bin/kernscope");
+            for (index, (name, text, hint)) in fields.into_iter().chain(is_remote.then_some(there)).enumerate() {
                 let label = ui.label(name);
                 let field = ui
                     .add(TextEdit::singleline(text).hint_text(hint).min_size(egui::vec2(width, 0.0)))
@@ -160,7 +203,9 @@ impl Form {
     pub fn choose_counters(&mut self, ui: &mut egui::Ui, offers: &[Offer], filter: &mut String) {
         // The host's counters are always recorded.
         let offers = || offers.iter().filter(|offer| offer.group != "Host");
-        if offers().next().is_none() {
+        if self.is_remote() {
+            ui.label(faint(ui, "`kernscope counters` lists them there. Enter adds any name."));
+        } else if offers().next().is_none() {
             ui.label(faint(
                 ui,
                 "This machine lists no GPU counters; `kernscope doctor` says why. Enter adds any name.",

@@ -65,7 +65,9 @@ impl Running {
             self.look = Some(Job::start(context, move |progress| {
                 // A look that ends asks for a frame, which starts the next.
                 std::thread::sleep(POLL);
-                Ok(crate::load::trace(&output, progress)?.facts().has_started)
+                // One that is not growing may be an earlier trace of this name.
+                let trace = crate::load::trace(&output, progress)?;
+                Ok(trace.facts().has_started && trace.facts().is_growing)
             }));
         }
         false
@@ -104,7 +106,7 @@ impl Recording {
                 let command = form.command(&self.kernscope, &output)?;
                 // The run that comes back is read with the same definitions.
                 form.definitions().into_iter().try_for_each(|folder| library.set_definitions(&[folder]))?;
-                Recorder::start(command, output)
+                Recorder::start(command, output, form.is_remote().then(|| form.variables()).transpose()?)
             };
             match start() {
                 Ok(recorder) => {
@@ -124,7 +126,8 @@ impl Recording {
         context.request_repaint_after(POLL);
         let status = running.recorder.status();
         if let Some(place) = running.place {
-            let is_ready = if status.is_some() { running.recorder.has_result() } else { running.has_started(context) };
+            let is_ready =
+                if status.is_some() { running.recorder.can_be_opened() } else { running.has_started(context) };
             if is_ready {
                 running.place = None;
                 return Some(Event::Show(running.recorder.output.clone(), place));
@@ -162,7 +165,9 @@ impl Dialog {
     /// Returns whether to start.
     fn show(&mut self, ui: &mut egui::Ui, form: &mut Form, has_run: bool) -> bool {
         let is_entered = form.show(ui, !std::mem::replace(&mut self.has_been_shown, true));
-        if form.sampling == Sampling::Chosen {
+        if form.sampling == Sampling::Chosen && form.is_remote() {
+            form.choose_counters(ui, &[], &mut self.filter);
+        } else if form.sampling == Sampling::Chosen {
             self.offers.update(ui, (), || |_: &_| Ok(kernscope_capture::offered_counters(None)?));
             if let Some(offers) = self.offers.show(ui) {
                 form.choose_counters(ui, offers, &mut self.filter);

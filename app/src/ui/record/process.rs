@@ -9,7 +9,8 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
-use crate::process;
+use crate::process::{self, Signal};
+use crate::remote::{Ticket, Variables, wire};
 
 /// How much of the end of the output is kept in view.
 const TAIL: u64 = 4096;
@@ -35,15 +36,21 @@ fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 impl Recorder {
-    pub fn start(mut command: Command, output: PathBuf) -> Result<Self> {
+    /// `remote` has the program's variables, if it runs on another machine.
+    pub fn start(mut command: Command, output: PathBuf, remote: Option<Variables>) -> Result<Self> {
         let named = NamedTempFile::new().context("cannot make a temporary file")?;
         // It is opened twice, so that reading does not move the place of writing.
         let log = named.reopen()?;
         let written = named.into_file();
-        command.stdin(Stdio::null()).stdout(written.try_clone()?).stderr(written);
+        command.stdin(if remote.is_some() { Stdio::piped() } else { Stdio::null() });
+        command.stdout(written.try_clone()?).stderr(written);
         process::set_apart(&mut command);
         let earlier = modified(&output);
-        let child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        let mut child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        if let Some(client) = &mut child.stdin {
+            // If it has ended already, its output says why.
+            wire::send(client, &remote.unwrap_or_default()).ok();
+        }
         Ok(Self { output, is_stopping: false, child, log, began: Instant::now(), earlier })
     }
 
@@ -57,18 +64,24 @@ impl Recorder {
 
     /// Interrupts the program as Ctrl+C would. The second time it is killed, and its journal is what remains.
     pub fn stop(&mut self) {
-        if self.is_stopping {
-            process::kill_job(&mut self.child)
-        } else {
-            process::interrupt(&mut self.child)
+        let signal = if self.is_stopping { Signal::Kill } else { Signal::Interrupt };
+        match &mut self.child.stdin {
+            Some(client) => _ = wire::send(client, &signal),
+            None if self.is_stopping => process::kill_job(&mut self.child),
+            None => process::interrupt(&mut self.child),
         }
         self.is_stopping = true;
     }
 
     /// Whether there is a trace or a journal of this recording.
     pub fn has_result(&self) -> bool {
-        kernscope_capture::has_journal(&self.output)
+        crate::load::is_unfinished(&self.output)
             || modified(&self.output).is_some_and(|time| Some(time) != self.earlier)
+    }
+
+    /// Once it has ended.
+    pub fn can_be_opened(&self) -> bool {
+        self.has_result() && !Ticket::exists(&self.output)
     }
 
     /// The lines in the last `bytes` that the recorder and the program printed.
@@ -96,6 +109,7 @@ impl Recorder {
         let said = self.last_lines(4).join("\n");
         let signal = process::shell_code(status).checked_sub(128);
         match SIGNALS.iter().find(|(number, _)| Some(*number) == signal) {
+            _ if Ticket::exists(&self.output) => Err(said),
             _ if !self.has_result() => Err(format!("Nothing was recorded.\n{said}")),
             _ if status.success() || self.is_stopping => Ok(format!("Recorded {name}")),
             Some((_, signal)) => {
