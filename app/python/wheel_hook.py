@@ -48,6 +48,8 @@ def build(call: str, folder: str) -> dict[tuple[str, str], Any]:
         printed = subprocess.run(words, cwd=folder, env=environment, stdout=subprocess.PIPE, check=True).stdout
     except FileNotFoundError:
         sys.exit(f"cannot run {words[0]}: building kernscope needs Rust, from https://rustup.rs. A wheel needs none")
+    except subprocess.CalledProcessError as error:
+        sys.exit(error.returncode)
     messages = [json.loads(line) for line in printed.splitlines()]
     made = [one for one in messages if one["reason"] == "compiler-artifact" and not one["profile"]["test"]]
     return {(one["target"]["name"], one["target"]["kind"][0]): one for one in made}
