@@ -81,12 +81,6 @@ unsafe extern "C" {
     safe fn __errno_location() -> *mut c_int;
 }
 
-/// glibc has a function of its own for it only since 2.30.
-pub fn gettid() -> c_int {
-    // SAFETY: the call takes no arguments, and cannot fail.
-    unsafe { syscall(SYS_GETTID) as c_int }
-}
-
 /// While it lives the thread cannot be cancelled, which would unwind through us. It then puts `errno` back.
 pub struct Undisturbed {
     errno: c_int,
