@@ -1,6 +1,6 @@
 //! Getting around: by pointer, by keys alone, and in any size of window.
 
-use eframe::egui::{Key, Modifiers, Role, vec2};
+use eframe::egui::{Event, Key, Modifiers, Role, vec2};
 use egui_kittest::kittest::{NodeT, Queryable};
 use kernscope::ui::{Selection, Store};
 use kernscope_formats::TimeRange;
@@ -27,6 +27,19 @@ fn a_search_is_stepped_through_and_keys_walk_on_from_it() {
     assert_eq!(window.session().selected_span().unwrap().name(), "cudaLaunchKernel");
     [Key::L, Key::ArrowRight].into_iter().for_each(|key| window.press(key));
     assert_eq!(window.session().selected_time(), Some(window.launch("fma_chain", 18)));
+}
+
+#[test]
+fn a_pinch_zooms_about_the_pointer() {
+    let mut window = known_work();
+    let before = window.session().view;
+    window.0.hover_at(window.0.state().timeline_rect().center());
+    window.settle();
+    window.0.event(Event::Zoom(2.0));
+    window.settle();
+    let after = window.session().view;
+    assert!((before.duration() - 2 * after.duration()).abs() <= 2, "{before:?} became {after:?}");
+    assert!(before.start < after.start && after.end < before.end);
 }
 
 #[test]

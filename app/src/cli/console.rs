@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use kernscope_formats::{Progress, Warning};
+use unicode_width::UnicodeWidthStr;
 
 use crate::view::names::printable;
 use crate::view::units::count;
@@ -41,16 +42,19 @@ pub fn with_progress<T>(work: impl FnOnce(&Progress) -> T) -> T {
     std::thread::scope(|scope| {
         let (_running, done) = mpsc::channel::<()>();
         scope.spawn(move || {
-            let mut shown = false;
+            // Spaces wipe the line, since the console of Windows may not know escape codes.
+            let mut width = 0;
             while done.recv_timeout(Duration::from_millis(250)) == Err(RecvTimeoutError::Timeout) {
                 let (stage, share) = progress.status();
                 if !stage.is_empty() {
                     let share = share.map(|share| format!(" {:.0} %", share * 100.0)).unwrap_or_default();
-                    shown = write!(io::stderr(), "\r\x1b[K{}{share}", printable(&stage)).is_ok();
+                    let line = format!("{}{share}", printable(&stage));
+                    write!(io::stderr(), "\r{:width$}\r{line}", "").ok();
+                    width = line.width();
                 }
             }
-            if shown {
-                write!(io::stderr(), "\r\x1b[K").ok();
+            if width > 0 {
+                write!(io::stderr(), "\r{:width$}\r", "").ok();
             }
         });
         work(progress)
