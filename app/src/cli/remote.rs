@@ -11,7 +11,7 @@ use crate::remote::server;
 /// Serve `record --ssh`
 #[derive(clap::Args)]
 pub struct Args {
-    /// Be the link to this job
+    /// Be the relay to this job
     #[arg(long, required_unless_present = "keep")]
     job: Option<u64>,
     /// Be the keeper of the job in this folder

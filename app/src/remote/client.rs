@@ -46,12 +46,12 @@ impl<'a> Client<'a> {
 
     /// Starts the recording, and stays with it until its traces are here.
     pub fn record(mut self, launch: Launch, progress: &Progress) -> Result<Fetched> {
-        let mut link = self.connect().inspect_err(|_| self.ticket.remove())?;
-        link.send(&Request::Launch(launch));
+        let mut connection = self.connect().inspect_err(|_| self.ticket.remove())?;
+        connection.send(&Request::Launch(launch));
         // Signals wait until there is a program to take them.
-        let answer = std::iter::repeat_with(|| link.poll(POLL)).find_map(Result::transpose);
+        let answer = std::iter::repeat_with(|| connection.poll(POLL)).find_map(Result::transpose);
         match answer.transpose() {
-            Ok(_) => self.stay(Some(link), progress),
+            Ok(_) => self.stay(Some(connection), progress),
             // It may have started all the same.
             Err(error) if error.is::<Lost>() => self.stay(None, progress),
             Err(error) => {
@@ -64,67 +64,67 @@ impl<'a> Client<'a> {
     /// Takes up a recording that nothing follows any more.
     pub fn fetch(mut self, progress: &Progress) -> Result<Fetched> {
         self.ticket.claim()?;
-        let link = self.connect()?;
-        self.stay(Some(link), progress)
+        let connection = self.connect()?;
+        self.stay(Some(connection), progress)
     }
 
     pub fn set_paused(mut self, is_paused: bool) -> Result<()> {
-        let mut link = self.connect()?;
-        link.send(if is_paused { &Request::Pause } else { &Request::Resume });
-        self.next(&mut link).map(drop)
+        let mut connection = self.connect()?;
+        connection.send(if is_paused { &Request::Pause } else { &Request::Resume });
+        self.next(&mut connection).map(drop)
     }
 
     /// Writes what the recording has so far.
     pub fn save(mut self, output: &Path, progress: &Progress) -> Result<()> {
-        let mut link = self.connect()?;
-        link.send(&Request::Save);
-        let Reply::File { bytes, .. } = self.next(&mut link)? else { bail!("no trace came") };
+        let mut connection = self.connect()?;
+        connection.send(&Request::Save);
+        let Reply::File { bytes, .. } = self.next(&mut connection)? else { bail!("no trace came") };
         progress.begin("Fetching", bytes);
-        self.receive_file(&mut link, bytes, output, progress)
+        self.receive_file(&mut connection, bytes, output, progress)
     }
 
     fn connect(&mut self) -> Result<Connection> {
         self.passes_signals = false;
-        let mut link = Connection::open(&self.ticket.address, self.ticket.job, self.can_ask)?;
-        while !link.is_greeted() {
-            self.poll(&mut link)?;
+        let mut connection = Connection::open(&self.ticket.address, self.ticket.job, self.can_ask)?;
+        while !connection.is_greeted() {
+            self.poll(&mut connection)?;
         }
-        Ok(link)
+        Ok(connection)
     }
 
-    fn poll(&mut self, link: &mut Connection) -> Result<Option<Reply>> {
+    fn poll(&mut self, connection: &mut Connection) -> Result<Option<Reply>> {
         while let Some(signal) = self.signals.take() {
             ensure!(self.passes_signals, "interrupted");
-            link.send(&Request::Signal(signal));
+            connection.send(&Request::Signal(signal));
         }
-        link.poll(POLL)
+        connection.poll(POLL)
     }
 
-    fn next(&mut self, link: &mut Connection) -> Result<Reply> {
+    fn next(&mut self, connection: &mut Connection) -> Result<Reply> {
         loop {
-            if let Some(reply) = self.poll(link)? {
+            if let Some(reply) = self.poll(connection)? {
                 return Ok(reply);
             }
         }
     }
 
-    fn stay(mut self, link: Option<Connection>, progress: &Progress) -> Result<Fetched> {
-        let followed = self.follow_through_losses(link, progress);
-        let mut link = followed.map_err(|error| anyhow!("{error:#}. {}", self.ticket.whereabouts()))?;
+    fn stay(mut self, connection: Option<Connection>, progress: &Progress) -> Result<Fetched> {
+        let followed = self.follow_through_losses(connection, progress);
+        let mut connection = followed.map_err(|error| anyhow!("{error:#}. {}", self.ticket.whereabouts()))?;
         self.ticket.remove();
-        link.send(&Request::Forget);
-        if let Err(error) = self.next(&mut link) {
+        connection.send(&Request::Forget);
+        if let Err(error) = self.next(&mut connection) {
             (self.warn)(&format!("a copy may be left in ~/.local/state/kernscope there: {error:#}"));
         }
         Ok(self.fetched)
     }
 
-    fn follow_through_losses(&mut self, mut link: Option<Connection>, progress: &Progress) -> Result<Connection> {
+    fn follow_through_losses(&mut self, mut connection: Option<Connection>, progress: &Progress) -> Result<Connection> {
         let mut pauses = PAUSE_SECONDS.iter();
         loop {
             let began = Instant::now();
-            let connected = link.take().map_or_else(|| self.connect(), Ok);
-            let loss = match connected.and_then(|link| self.follow(link, progress)) {
+            let connected = connection.take().map_or_else(|| self.connect(), Ok);
+            let loss = match connected.and_then(|connection| self.follow(connection, progress)) {
                 Err(error) if error.is::<Lost>() => error,
                 ended => return ended,
             };
@@ -141,17 +141,17 @@ impl<'a> Client<'a> {
         }
     }
 
-    fn follow(&mut self, mut link: Connection, progress: &Progress) -> Result<Connection> {
-        link.send(&Request::Follow(self.printed));
+    fn follow(&mut self, mut connection: Connection, progress: &Progress) -> Result<Connection> {
+        connection.send(&Request::Follow(self.printed));
         self.passes_signals = true;
         let mut is_looking = false;
         let mut triggered = 0;
         loop {
             if !is_looking && self.ticket.is_look_wanted() {
-                link.send(&Request::Look);
+                connection.send(&Request::Look);
                 is_looking = true;
             }
-            match self.poll(&mut link)? {
+            match self.poll(&mut connection)? {
                 Some(Reply::Printed(stream, bytes)) => self.print(stream, &bytes),
                 Some(Reply::Warning(message)) => (self.warn)(&message),
                 Some(Reply::Ended(code)) => {
@@ -159,22 +159,22 @@ impl<'a> Client<'a> {
                     self.passes_signals = false;
                 }
                 Some(Reply::File { content: Content::Latest, bytes }) => {
-                    self.receive_file(&mut link, bytes, &self.ticket.latest_path(), &Progress::default())?;
+                    self.receive_file(&mut connection, bytes, &self.ticket.latest_path(), &Progress::default())?;
                     self.ticket.note_looked();
                     is_looking = false;
                 }
                 Some(Reply::File { content: Content::Trace, bytes }) => {
                     progress.begin("Fetching", bytes);
-                    self.receive_file(&mut link, bytes, &self.ticket.output.clone(), progress)?;
+                    self.receive_file(&mut connection, bytes, &self.ticket.output.clone(), progress)?;
                     self.fetched.has_trace = true;
                 }
                 Some(Reply::File { content: Content::Triggered(event), bytes }) => {
                     let path = self.triggered_path(triggered, &event)?;
                     progress.begin("Fetching", bytes);
-                    self.receive_file(&mut link, bytes, &path, progress)?;
+                    self.receive_file(&mut connection, bytes, &path, progress)?;
                     triggered += 1;
                 }
-                Some(Reply::Done) => return Ok(link),
+                Some(Reply::Done) => return Ok(connection),
                 _ => {}
             }
         }
@@ -205,12 +205,18 @@ impl<'a> Client<'a> {
     }
 
     /// An earlier file of that name stays until this one is whole.
-    fn receive_file(&mut self, link: &mut Connection, bytes: u64, path: &Path, progress: &Progress) -> Result<()> {
+    fn receive_file(
+        &mut self,
+        connection: &mut Connection,
+        bytes: u64,
+        path: &Path,
+        progress: &Progress,
+    ) -> Result<()> {
         let mut failure = None;
         let written = export::replace_file(path, |out| {
             let mut received = 0;
             while received < bytes {
-                let piece = self.next_piece(link).map_err(|error| failure = Some(error));
+                let piece = self.next_piece(connection).map_err(|error| failure = Some(error));
                 let piece = piece.map_err(|()| io::ErrorKind::ConnectionAborted)?;
                 out.write_all(&piece)?;
                 received += piece.len() as u64;
@@ -221,8 +227,8 @@ impl<'a> Client<'a> {
         failure.map_or_else(|| Ok(written?), Err)
     }
 
-    fn next_piece(&mut self, link: &mut Connection) -> Result<Vec<u8>> {
-        let Reply::Piece(packed) = self.next(link)? else { bail!("a file broke off") };
+    fn next_piece(&mut self, connection: &mut Connection) -> Result<Vec<u8>> {
+        let Reply::Piece(packed) = self.next(connection)? else { bail!("a file broke off") };
         Ok(zstd::bulk::decompress(&packed, PIECE_BYTES)?)
     }
 }

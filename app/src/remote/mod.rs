@@ -2,12 +2,12 @@
 //!
 //! ```text
 //!  here                                     there
-//!  client ---- ssh ---- kernscope remote (the link) ....... keeper - recorder - program
+//!  client ---- ssh ---- kernscope remote (the relay) ...... keeper - recorder - program
 //!    |                                       |                 |
 //!  RUN.kscope.remote/ (the ticket)           +-- the job's folder: output, status, trace
 //! ```
 //!
-//! The keeper has a session of its own and keeps everything in files, so the end of a link means nothing to it. The job's
+//! The keeper has a session of its own and keeps everything in files, so the end of a relay means nothing to it. The job's
 //! folder is removed only once the client has saved the trace.
 
 mod client;

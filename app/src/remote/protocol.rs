@@ -1,4 +1,4 @@
-//! What a client and a link say to each other.
+//! What a client and a relay say to each other.
 
 use serde::{Deserialize, Serialize};
 

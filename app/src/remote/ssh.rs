@@ -1,4 +1,4 @@
-//! One connection to a link.
+//! One connection to a relay.
 
 use std::io::{self, BufReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};

@@ -2,7 +2,7 @@
 
 mod job;
 mod keeper;
-mod link;
+mod relay;
 
 pub use self::keeper::keep;
-pub use self::link::serve;
+pub use self::relay::serve;

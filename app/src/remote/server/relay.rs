@@ -19,7 +19,7 @@ const POLL: Duration = Duration::from_millis(50);
 const PAUSE_AFTER_FAILED_LOOK: Duration = Duration::from_secs(5);
 const QUICKEST_PACKING: i32 = 1;
 
-struct Link {
+struct Relay {
     job: Job,
     requests: Receiver<Request>,
     /// Standard output, without std's buffer.
@@ -29,11 +29,11 @@ struct Link {
 pub fn serve(job: u64) -> Result<()> {
     let job = Job::numbered(job)?;
     let out = io::stdout().as_fd().try_clone_to_owned()?.into();
-    let mut link = Link { requests: listen(job.clone()), job, out };
-    link.send(Reply::Hello { version: VERSION, release: env!("CARGO_PKG_VERSION").into() })?;
-    while let Ok(request) = link.requests.recv() {
-        let reply = link.answer(request).unwrap_or_else(|error| Some(Reply::Failed(format!("{error:#}"))));
-        reply.into_iter().try_for_each(|reply| link.send(reply))?;
+    let mut relay = Relay { requests: listen(job.clone()), job, out };
+    relay.send(Reply::Hello { version: VERSION, release: env!("CARGO_PKG_VERSION").into() })?;
+    while let Ok(request) = relay.requests.recv() {
+        let reply = relay.answer(request).unwrap_or_else(|error| Some(Reply::Failed(format!("{error:#}"))));
+        reply.into_iter().try_for_each(|reply| relay.send(reply))?;
     }
     Ok(())
 }
@@ -52,7 +52,7 @@ fn listen(job: Job) -> Receiver<Request> {
     requests
 }
 
-impl Link {
+impl Relay {
     fn send(&mut self, reply: Reply) -> Result<()> {
         Ok(wire::send(&mut self.out, &reply)?)
     }
