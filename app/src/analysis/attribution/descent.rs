@@ -7,6 +7,7 @@ use std::array::from_fn;
 
 use super::design::{Design, Products};
 use super::equations::{Block, Equations, add_scaled};
+use super::wide::widely;
 use super::{THIRDS, greater, lesser};
 
 /// How strongly a rate is drawn to its family's mean, against its own evidence.
@@ -72,6 +73,7 @@ impl Local {
     }
 
     /// Better rates than `before`. `mean` is their family's.
+    #[inline(always)]
     fn improved<const N: usize>(
         &self,
         before: &Block<N>,
@@ -186,7 +188,8 @@ impl<'a, const N: usize> Descent<'a, N> {
             }
             let before = self.rates[kind];
             let pull = self.equations.pull(kind, &self.rates);
-            let after = local.improved(&before, pull, &means[self.design.families[kind]], self.over_relaxes);
+            let mean = &means[self.design.families[kind]];
+            let after = widely!(local.improved(&before, pull, mean, self.over_relaxes));
             let change: Block<N> = from_fn(|third| from_fn(|lane| after[third][lane] - before[third][lane]));
             self.rates[kind] = after;
             self.equations.raise(kind, &change);

@@ -71,7 +71,8 @@ impl Design {
         let exposure = by_kind.rows().map(total).collect();
         let mut design = Self { samples, by_sample, by_kind, exposure, families, twins: Vec::new(), gram: None };
         let nanos = |entry: &Entry| f64::from(entry.nanos.iter().sum::<f32>());
-        let overlaps = design.earlier_neighbours(|sum: &mut f64, own, other| *sum += nanos(own) * nanos(other));
+        let overlaps =
+            design.earlier_neighbours(|_| 1.0, |sum: &mut f64, _, own, other| *sum += nanos(own) * nanos(other));
         design.twins = twins(&overlaps, &design.families);
         let pairs: usize = overlaps.iter().map(Vec::len).sum();
         design.gram = (pairs * ENTRIES_PER_PAIR <= design.by_kind.len()).then(|| design.weighted_gram(|_| 1.0));
@@ -89,21 +90,23 @@ impl Design {
 
     /// For each kind, the kinds up to itself that it shares a sample with, in order.
     ///
-    /// `add` gets the entry of that kind, which holds the sample, and the entry of the other.
+    /// `add` gets the sample's weight, the entry of that kind, and the entry of the other.
     fn earlier_neighbours<T: Default + Copy + Send>(
         &self,
-        add: impl Fn(&mut T, &Entry, &Entry) + Sync,
+        weight: impl Fn(usize) -> f64 + Sync,
+        add: impl Fn(&mut T, f64, &Entry, &Entry) + Sync,
     ) -> Vec<Vec<Neighbour<T>>> {
         let of_kind = |sums: &mut Vec<Option<T>>, kind: usize| {
             let mut met = Vec::new();
             prefetch(self.by_kind.row(kind).iter().map(|own| self.by_sample.row(own.index())[0].index));
-            for own in self.by_kind.row(kind) {
+            let weights = Vec::from_iter(self.by_kind.row(kind).iter().map(|own| weight(own.index())));
+            for (own, weight) in self.by_kind.row(kind).iter().zip(weights) {
                 for other in self.by_sample.row(own.index()).iter().take_while(|other| other.index() <= kind) {
                     let sum = sums[other.index()].get_or_insert_with(|| {
                         met.push(other.index());
                         T::default()
                     });
-                    add(sum, own, other);
+                    add(sum, weight, own, other);
                 }
             }
             met.sort_unstable();
@@ -115,7 +118,7 @@ impl Design {
 
     /// The normal equations' matrix by kind, with a weight for each sample.
     pub fn weighted_gram(&self, weight: impl Fn(usize) -> f64 + Sync) -> Vec<Vec<Neighbour<Products>>> {
-        let mut gram = self.earlier_neighbours(|sum, own, other| add_products(sum, weight(own.index()), own, other));
+        let mut gram = self.earlier_neighbours(weight, add_products);
         // It is symmetric.
         for kind in 0..gram.len() {
             let (earlier, rest) = gram.split_at_mut(kind);

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use super::THIRDS;
 use super::design::{Design, Neighbour, Products, add_products};
 use super::sparse::{Sparse, prefetch};
+use super::wide::widely;
 
 /// `N` values for each third of one kind.
 pub(super) type Block<const N: usize> = [[f64; N]; THIRDS];
@@ -35,8 +36,7 @@ pub(super) struct Residuals<'a, const N: usize> {
 }
 
 impl<const N: usize> Residuals<'_, N> {
-    /// Inlined, it would take two lanes at a time, as the double precision around it does.
-    #[inline(never)]
+    #[inline(always)]
     fn pull(&self, kind: usize) -> [[f32; N]; THIRDS] {
         let (left, _) = self.left[self.first..].as_chunks::<N>();
         if N > 1 {
@@ -52,16 +52,15 @@ impl<const N: usize> Residuals<'_, N> {
         sums
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn raise(&mut self, kind: usize, [early, middle, late]: [[f32; N]; THIRDS]) {
         let (left, _) = self.left[self.first..].as_chunks_mut::<N>();
         for entry in self.by_kind.row(kind) {
             let weight = self.weights[entry.index()];
             let [first, second, third] = entry.nanos.map(|nanos| nanos * weight);
-            let left = &mut left[entry.index()];
-            *left = std::array::from_fn(|lane| {
-                left[lane] - (first * early[lane] + second * middle[lane] + third * late[lane])
-            });
+            for (lane, left) in left[entry.index()].iter_mut().enumerate() {
+                *left -= first * early[lane] + second * middle[lane] + third * late[lane];
+            }
         }
     }
 }
@@ -89,13 +88,13 @@ impl<'a, const N: usize> Equations<'a, N> {
             return Self::Residual(Residuals { by_kind: &design.by_kind, weights, left, first, unit });
         };
         let mut targets = vec![[[0.0; N]; THIRDS]; design.families.len()];
-        for (sample, (row, values)) in design.by_sample.rows().zip(values).enumerate() {
+        widely!(for (sample, (row, values)) in design.by_sample.rows().zip(values).enumerate() {
             for entry in row {
                 for (target, nanos) in targets[entry.index()].iter_mut().zip(entry.nanos()) {
                     add_scaled(target, &values, nanos * weight(sample));
                 }
             }
-        }
+        });
         let gram = if weights.is_some() { design.weighted_gram(weight).into() } else { unweighted.into() };
         Self::Normal { gram, targets }
     }
@@ -129,7 +128,7 @@ impl<'a, const N: usize> Equations<'a, N> {
                 pull
             }),
             Self::Residual(residuals) => {
-                residuals.pull(kind).map(|pull| pull.map(|pull| f64::from(pull) * residuals.unit))
+                widely!(residuals.pull(kind)).map(|pull| pull.map(|pull| f64::from(pull) * residuals.unit))
             }
         }
     }
@@ -139,7 +138,8 @@ impl<'a, const N: usize> Equations<'a, N> {
     pub fn raise(&mut self, kind: usize, by: &Block<N>) {
         if let Self::Residual(residuals) = self {
             let per_count = residuals.unit.recip();
-            residuals.raise(kind, by.map(|by| by.map(|by| (by * per_count) as f32)));
+            let by = by.map(|by| by.map(|by| (by * per_count) as f32));
+            widely!(residuals.raise(kind, by));
         }
     }
 }

@@ -13,6 +13,7 @@ mod solve;
 mod sparse;
 mod split;
 pub(super) mod tally;
+mod wide;
 mod window;
 
 use foldhash::HashMap;

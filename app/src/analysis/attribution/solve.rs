@@ -12,6 +12,7 @@ use super::descent::Descent;
 use super::design::Design;
 use super::equations::{Block, Equations, add_scaled};
 use super::sparse::Entry;
+use super::wide::widely;
 
 /// Lane 0 is the real data.
 pub(super) const LANES: usize = 16;
@@ -47,7 +48,7 @@ fn values(design: &Design, samples: &SampleSeries<'_>) -> Vec<f64> {
 }
 
 /// What `rates` expect of one sample.
-#[inline]
+#[inline(always)]
 fn predicted<const N: usize>(row: &[Entry], rates: &[Block<N>]) -> [f64; N] {
     let mut sum = [0.0; N];
     for entry in row {
@@ -121,7 +122,7 @@ pub(super) fn solve(design: &Design, samples: &SampleSeries<'_>) -> Solution {
     let least_rate = LEAST_RATE * mean_rate.max(f64::MIN_POSITIVE.sqrt());
     rates.iter_mut().flatten().flatten().for_each(|rate| *rate += least_rate);
 
-    let deviations = deviations(design, &values, &rates);
+    let deviations = widely!(deviations(design, &values, &rates));
     Solution { deviations, rates: rates.iter().map(|rates| rates.map(|lanes| lanes[0])).collect(), scatter }
 }
 
@@ -176,6 +177,7 @@ fn fill_unseen(design: &Design, rates: &mut [Block<LANES>]) {
 }
 
 /// Splits the samples with each replicate's rates. A kind that has its samples to itself comes out the same in all.
+#[inline(always)]
 fn deviations(design: &Design, values: &[f64], rates: &[Block<LANES>]) -> Vec<Lanes> {
     let mut given = vec![[[0.0; LANES]; THIRDS]; rates.len()];
     for (value, row) in values.iter().zip(design.by_sample.rows()) {

@@ -11,6 +11,7 @@ use super::equations::{Block, add_scaled};
 use super::fit::Fit;
 use super::margin::Doubt;
 use super::tally::{Credit, in_order};
+use super::wide::widely;
 use super::window::{Overlap, Sampling, Window};
 use super::{Pace, Share, THIRDS};
 use crate::analysis::Basis;
@@ -52,6 +53,8 @@ impl Given {
 struct Sums {
     /// By a part's row and kind.
     places: HashMap<(u32, u32), usize>,
+    /// By kind, its last two parts. Most kinds have no more, and so need no look at `places`.
+    latest: Vec<[usize; 2]>,
     parts: Vec<Part>,
     /// By part, with `width` bundles for each.
     given: Vec<Given>,
@@ -59,18 +62,28 @@ struct Sums {
 }
 
 impl Sums {
-    fn new(width: usize) -> Self {
-        Self { places: HashMap::default(), parts: Vec::new(), given: Vec::new(), width }
+    fn new(width: usize, kinds: usize) -> Self {
+        Self { places: HashMap::default(), latest: vec![[0; 2]; kinds], parts: Vec::new(), given: Vec::new(), width }
     }
 
-    /// Returns where its bundles start in `given`.
-    #[inline]
-    fn add(&mut self, part: Part) -> usize {
+    #[cold]
+    fn look_up(&mut self, part: Part) -> usize {
         let place = *self.places.entry((part.row, part.kind)).or_insert_with(|| {
             self.parts.push(Part { nanos: 0.0, ..part });
             self.given.resize(self.parts.len() * self.width, Given::default());
             self.parts.len() - 1
         });
+        let latest = &mut self.latest[part.kind as usize];
+        *latest = [place, latest[0]];
+        place
+    }
+
+    /// Returns where its bundles start in `given`.
+    #[inline]
+    fn add(&mut self, part: Part) -> usize {
+        let is_own =
+            |&place: &usize| self.parts.get(place).is_some_and(|own| own.row == part.row && own.kind == part.kind);
+        let place = self.latest[part.kind as usize].into_iter().find(is_own).unwrap_or_else(|| self.look_up(part));
         let sum = &mut self.parts[place];
         sum.nanos += part.nanos;
         sum.basis = sum.basis.max(part.basis);
@@ -133,11 +146,11 @@ pub(super) fn run<'a>(
     let pieces: Vec<_> = windows.chunks(WINDOWS_PER_PIECE).collect();
     progress.begin("Giving kernels their counts", pieces.len() as u64);
     let split_piece = |windows: &&[Range<usize>]| {
-        let mut sums = Sums::new(width);
+        let mut sums = Sums::new(width, fit.kinds.idle());
         windows.iter().for_each(|samples| splitter.split(&sampling.window(samples.clone()), &mut sums));
         sums
     };
-    let mut all = Sums::new(width);
+    let mut all = Sums::new(width, fit.kinds.idle());
     in_order(&pieces, progress, split_piece, |sums| all.merge(&sums))?;
 
     let parts = all.parts.iter().zip(all.given.chunks(width));
@@ -186,6 +199,7 @@ impl<'a> Counters<'a> {
     }
 
     /// The inverse of what the rates expect of each sample, or zero.
+    #[inline(always)]
     fn per_expected(&self, window: &Window<'_>, cells: &[Cell]) -> Vec<Bundle> {
         let [idle_rates, ..] = self.rates[self.rates.len() - 1];
         let mut all = Vec::from_iter(window.idle.iter().map(|&idle| from_fn(|lane| idle_rates[lane] * idle as f64)));
@@ -203,6 +217,7 @@ impl<'a> Counters<'a> {
     }
 
     /// By launch.
+    #[inline(always)]
     fn split(&self, window: &Window<'_>, cells: &[Cell]) -> Vec<Given> {
         let per_expected = self.per_expected(window, cells);
         let read = |sample: usize| -> Bundle { from_fn(|lane| self.series[lane].value(sample).to_f64()) };
@@ -287,8 +302,12 @@ impl<'a, 'b, F: Fn(Span<'b>, &mut Vec<Credit>)> Splitter<'a, F> {
         let (cells, covers) = self.cells(window, &kinds);
         let postings = self.postings(window, &kinds, &covers, sums);
         for (bundle, counters) in self.bundles.iter().enumerate().filter(|_| !postings.is_empty()) {
-            let given = counters.split(window, &cells);
-            postings.iter().for_each(|posting| sums.given[posting.first + bundle].add(&given[posting.launch]));
+            widely!({
+                let given = counters.split(window, &cells);
+                for posting in &postings {
+                    sums.given[posting.first + bundle].add(&given[posting.launch]);
+                }
+            });
         }
     }
 }

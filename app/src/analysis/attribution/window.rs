@@ -1,8 +1,11 @@
 //! Lays a device's launches over a stretch of its samples.
 
+use std::iter::zip;
 use std::ops::Range;
 
+use itertools::{Either, Itertools};
 use kernscope_formats::*;
+use rayon::prelude::*;
 
 use super::{THIRDS, greater, lesser};
 use crate::analysis::Holes;
@@ -105,13 +108,15 @@ impl<'a> Sampling<'a> {
 
     /// Windows with work come first, so that a mostly idle run is fitted on the part that matters.
     pub fn fitting_windows(&self) -> Vec<Range<usize>> {
-        let has_work = |window: &Range<usize>| self.launches_in(window) > 0;
-        let (busy, idle): (Vec<_>, Vec<_>) = self.fine_windows().into_iter().partition(has_work);
+        let windows = self.fine_windows();
+        let counts: Vec<usize> = windows.par_iter().map(|window| self.launches_in(window)).collect();
+        let (busy, idle): (Vec<_>, Vec<_>) = zip(windows, &counts)
+            .partition_map(|(window, &count)| if count > 0 { Either::Left(window) } else { Either::Right(window) });
         let spread = |windows: Vec<Range<usize>>, most: usize| {
             let step = windows.len().div_ceil(most).max(1);
             windows.into_iter().step_by(step)
         };
-        let launches: usize = busy.iter().map(|window| self.launches_in(window)).sum();
+        let launches: usize = counts.iter().sum();
         let most = (busy.len().saturating_mul(FITTED_LAUNCHES) / launches.max(1)).clamp(1, FITTED_WINDOWS);
         spread(busy, most).chain(spread(idle, 2)).collect()
     }

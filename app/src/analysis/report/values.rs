@@ -1,6 +1,5 @@
 //! Gives a report's rows their counters. Each kind of row has its own way to them.
 
-use foldhash::HashMap;
 use kernscope_formats::*;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -39,22 +38,44 @@ struct Tallies {
 /// Finds the row that a span counts toward.
 struct Places<'a> {
     subject: Subject<'a>,
-    of_groups: HashMap<GroupId, usize>,
-    /// A kernel counts toward its launch shape too.
-    of_shapes: HashMap<LabelId, usize>,
+    of_groups: Table,
+    /// By label. A kernel counts toward its launch shape too.
+    of_shapes: Table,
+}
+
+/// Places by an id's index. It is asked once for every launch, which a hash map is too slow for.
+#[derive(Default)]
+struct Table(Vec<Option<u32>>);
+
+impl Table {
+    fn new(places: impl Iterator<Item = (usize, usize)>) -> Self {
+        let mut table = Vec::new();
+        for (index, place) in places {
+            table.resize(table.len().max(index + 1), None);
+            table[index] = Some(place as u32);
+        }
+        Self(table)
+    }
+
+    #[inline]
+    fn get(&self, index: usize) -> Option<usize> {
+        self.0.get(index)?.map(|place| place as usize)
+    }
 }
 
 impl Places<'_> {
+    #[inline(always)]
     fn of(&self, span: Span<'_>) -> Option<usize> {
         match self.subject {
-            Subject::Groups => self.of_groups.get(&span.group()).copied(),
+            Subject::Groups => self.of_groups.get(span.group().index()),
             Subject::One(one) => (one.id() == span.id()).then_some(0),
         }
     }
 
+    #[inline(always)]
     fn credit(&self, span: Span<'_>, credits: &mut Vec<Credit>) {
         credits.extend(self.of(span).map(Credit::certain));
-        credits.extend(self.of_shapes.get(&span.label()).copied().map(Credit::certain));
+        credits.extend(self.of_shapes.get(span.label().index()).map(Credit::certain));
     }
 }
 
@@ -94,7 +115,8 @@ impl<'a> Counting<'a> {
     }
 
     fn tally(&self, rows: &[Row], shapes: &KernelShapes<'_>) -> Result<Tallies> {
-        let places = Places { of_shapes: shapes.places.clone(), ..self.places(rows) };
+        let of_shapes = Table::new(shapes.places.iter().map(|(label, &place)| (label.index(), place)));
+        let places = Places { of_shapes, ..self.places(rows) };
         let mut tallies = vec![RowTally::new(self.run); rows.len() + shapes.tallies];
         let mut twins = Twins::default();
         match self.by {
@@ -120,8 +142,8 @@ impl<'a> Counting<'a> {
     }
 
     fn places(&self, rows: &[Row]) -> Places<'a> {
-        let of_groups = rows.iter().enumerate().map(|(place, row)| (row.group, place)).collect();
-        Places { subject: self.subject, of_groups, of_shapes: HashMap::default() }
+        let of_groups = Table::new(rows.iter().enumerate().map(|(place, row)| (row.group.index(), place)));
+        Places { subject: self.subject, of_groups, of_shapes: Table::default() }
     }
 
     fn follows_launches(&self) -> bool {
