@@ -15,7 +15,7 @@ struct State {
     stage: Mutex<String>,
     done: AtomicU64,
     total: AtomicU64,
-    cancelled: AtomicBool,
+    cancelled: Arc<AtomicBool>,
 }
 
 impl Progress {
@@ -30,6 +30,11 @@ impl Progress {
     pub fn advance(&self, units: u64) -> Result<()> {
         self.0.done.fetch_add(units, Relaxed);
         if self.0.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// For work beside this one's, which is cancelled with it and shows no stages.
+    pub(crate) fn unwatched(&self) -> Self {
+        Self(Arc::new(State { cancelled: self.0.cancelled.clone(), ..State::default() }))
     }
 
     /// Makes the work stop at its next step.

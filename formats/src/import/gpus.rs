@@ -12,6 +12,8 @@ pub(super) const UUID: &str = "uuid";
 #[derive(Default)]
 pub(super) struct Gpus {
     ids: HashMap<String, usize>,
+    /// It is not in `ids`: glibc is very slow to compare empty strings, whose pointers dangle.
+    unnamed: Option<usize>,
     gpus: Vec<GpuTracks>,
 }
 
@@ -44,11 +46,17 @@ impl Gpus {
     }
 
     fn gpu(&mut self, builder: &mut Builder, name: &str) -> &mut GpuTracks {
-        let position = self.ids.get(name).copied().unwrap_or_else(|| {
+        let known = if name.is_empty() { self.unnamed } else { self.ids.get(name).copied() };
+        let position = known.unwrap_or_else(|| {
             let mut device = Device::default();
             device.properties.extend(whole_number(name).map(|index| (INDEX.into(), index.to_string())));
             self.gpus.push(GpuTracks { device: builder.device(device), track: None, streams: HashMap::default() });
-            *self.ids.entry(name.to_owned()).or_insert(self.gpus.len() - 1)
+            let position = self.gpus.len() - 1;
+            if name.is_empty() {
+                *self.unnamed.insert(position)
+            } else {
+                *self.ids.entry(name.to_owned()).or_insert(position)
+            }
         });
         &mut self.gpus[position]
     }

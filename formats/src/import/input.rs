@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::content::{Content, stage};
 use super::database::Database;
 use super::format::Format;
@@ -31,6 +33,11 @@ impl<'a> Input<'a> {
     /// Whether it is a trace that can be mapped as it lies.
     pub fn is_mappable(&self) -> bool {
         self.format == Format::Kscope && self.content.in_place
+    }
+
+    /// Whether one thread reads it in little memory, so that others can be read beside it.
+    pub fn is_plain_table(&self) -> bool {
+        self.format == Format::Table && self.content.in_place
     }
 
     /// Begins to read it, and passes on what was lost so far.
@@ -86,6 +93,15 @@ impl<'a> Input<'a> {
         nsys::read(&source, &Database::open(&source, &path)?, &mut builder)?;
         builder.finish()
     }
+}
+
+/// The progress is that of the longest.
+pub(super) fn read_together(inputs: Vec<Input<'_>>, options: &Options) -> Vec<Result<Trace>> {
+    let longest = (0..inputs.len()).max_by_key(|&place| inputs[place].content.bytes.len());
+    let unwatched = Options { progress: options.progress.unwatched(), ..options.clone() };
+    let read =
+        |(place, input): (usize, Input<'_>)| input.read(if Some(place) == longest { options } else { &unwatched });
+    inputs.into_par_iter().enumerate().map(read).collect()
 }
 
 /// Reads the tables of statistics of one run.

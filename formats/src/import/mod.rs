@@ -34,7 +34,7 @@ use std::path::{Path, PathBuf};
 use self::content::Content;
 use self::files::Listed;
 use self::format::Format;
-use self::input::{Input, read_statistics};
+use self::input::{Input, read_statistics, read_together};
 use self::merge::Part;
 pub use self::ranks::{RankFile, RankFiles};
 use self::skipped::Skipped;
@@ -100,8 +100,18 @@ fn load_parts(files: &[Listed], options: &Options) -> Result<Trace> {
     // ROCm and `nsys stats` spread one timeline over several tables, which refer to each other.
     let mut rocm = Vec::new();
     let mut statistics = BTreeMap::<_, Vec<_>>::new();
-    for file in files {
-        match Input::open(&file.path, &options.progress) {
+    let mut opened = files.iter().map(|file| (file, Input::open(&file.path, &options.progress))).peekable();
+    while let Some((file, input)) = opened.next() {
+        match input {
+            Ok(input) if input.is_plain_table() => {
+                let is_table = |(_, input): &(_, Result<Input<'_>>)| input.as_ref().is_ok_and(Input::is_plain_table);
+                let next = std::iter::from_fn(|| opened.next_if(is_table)).take(rayon::current_num_threads() - 1);
+                let next = next.filter_map(|(file, input)| Some((file, input.ok()?)));
+                let (files, inputs): (Vec<_>, _) = [(file, input)].into_iter().chain(next).unzip();
+                for (file, trace) in files.into_iter().zip(read_together(inputs, &unsaved)) {
+                    keep(file, trace)?;
+                }
+            }
             Ok(input) if input.is_rocm_table() => rocm.push((file, input)),
             // The report's own export would count each launch twice.
             Ok(input) if input.format == Format::NsightCompute && file.is_beside_ncu_report() => {}
