@@ -153,6 +153,14 @@ def trials() -> None:
         print("  sampled:", {kernel["name"]: (kernel["stall_samples"], kernel["hottest_line"]) for kernel in kernels})
 
 
+def switches() -> None:
+    """Some 500 turns, for faults that are too rare for `trials`."""
+    program = build("stall_trials", "-o", "stall_trials", "-lcuda")
+    flags = ["--stalls", "--stall-turn", "10ms", "--stall-rest", "10ms", "--counters", "none"]
+    for trial in ["captures", "captures", "graphs", "threads"] * 5:
+        record(trial, flags, ["timeout", "-s", "KILL", LONGEST_TRIAL_SECONDS, program, trial, "5"])
+
+
 def own_profiler() -> None:
     record("own_profiler", ["--stalls"], [*TRAIN, "5", "--kineto", "kineto.json"])
     print("  kernels in its own profile:", sum(row["count"] for row in query("report", "kineto.json")["rows"]))
@@ -180,7 +188,7 @@ def example() -> None:
 
 
 if __name__ == "__main__":
-    checks = (known, triton, trials, own_profiler, minute, transformer, example)
+    checks = (known, triton, trials, switches, own_profiler, minute, transformer, example)
     for check in sys.argv[2:]:
         print(f"== {check}", flush=True)
         {run.__name__: run for run in checks}[check]()

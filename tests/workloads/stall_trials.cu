@@ -3,8 +3,11 @@
 //   nvcc -O2 -lineinfo -arch=native -cubin stall_trials.cu      for the trials that load a module
 //   ./stall_trials TRIAL [SECONDS]
 #include <cuda.h>
+#include <execinfo.h>
+#include <unistd.h>
 
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -156,11 +159,19 @@ static void contexts() {
   other.join();
 }
 
+// A rare fault has to show its place the first time.
+static void print_stack_and_die(int signal) {
+  void* frames[32];
+  backtrace_symbols_fd(frames, backtrace(frames, 32), STDERR_FILENO);
+  _exit(128 + signal);
+}
+
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> trials = {
       {"threads", threads},   {"unsynchronised", unsynchronised}, {"graphs", graphs},   {"late_graph", late_graph},
       {"captures", captures}, {"waiting", waiting},               {"modules", modules}, {"contexts", contexts},
   };
+  signal(SIGSEGV, print_stack_and_die);
   CHECK(cuInit(0));
   deadline = std::chrono::steady_clock::now() + std::chrono::seconds(argc > 2 ? atoi(argv[2]) : 3);
   trials.at(argv[1])();

@@ -15,6 +15,8 @@ pub const RTLD_NOW: c_int = 2;
 pub const RTLD_NOLOAD: c_int = 4;
 pub const RLIMIT_FSIZE: c_int = 1;
 const SIG_SETMASK: c_int = 2;
+/// SIGILL, SIGBUS, SIGFPE and SIGSEGV. A fault that finds its signal blocked kills the program, past its own handler.
+const FAULTS: u64 = 1 << (4 - 1) | 1 << (7 - 1) | 1 << (8 - 1) | 1 << (11 - 1);
 const CANCEL_DISABLE: c_int = 1;
 const SYS_CLOSE_RANGE: c_long = 436;
 const SYS_FUTEX: c_long = if cfg!(target_arch = "x86_64") { 202 } else { 98 };
@@ -152,10 +154,12 @@ pub fn thread_name() -> [u8; 16] {
     name
 }
 
-/// Runs `start` with every signal blocked, so that the threads it starts never take one that is meant for the program.
+/// Runs `start` with all signals blocked but [`FAULTS`], so that its threads take none that is meant for the program.
 pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {
+    let mut blocked = [u64::MAX; 16];
+    blocked[0] = !FAULTS;
     let mut old = [0; 16];
-    pthread_sigmask(SIG_SETMASK, &[u64::MAX; 16], &mut old);
+    pthread_sigmask(SIG_SETMASK, &blocked, &mut old);
     let started = start();
     pthread_sigmask(SIG_SETMASK, &old, &mut [0; 16]);
     started
@@ -239,4 +243,18 @@ pub fn stack_bounds() -> std::ops::Range<usize> {
         }
     }
     start..start + bytes
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn our_threads_take_only_the_signals_of_their_own_faults() {
+        let (answer, answered) = std::sync::mpsc::channel();
+        super::spawn_quietly("quiet", move || _ = answer.send(std::fs::read_to_string("/proc/thread-self/status")));
+        let status = answered.recv().unwrap().unwrap();
+        let mask = status.lines().find_map(|line| line.strip_prefix("SigBlk:")).unwrap();
+        let mask = u64::from_str_radix(mask.trim(), 16).unwrap();
+        let taken = Vec::from_iter((1..32).filter(|signal| mask & 1 << (signal - 1) == 0));
+        assert_eq!(taken, [libc::SIGILL, libc::SIGBUS, libc::SIGFPE, libc::SIGKILL, libc::SIGSEGV, libc::SIGSTOP]);
+    }
 }
