@@ -53,7 +53,7 @@ pub use strings::{Interner, StrId};
 pub use time::{MAX_TIME, Nanos, TimeRange, Union};
 pub use trace::{
     Collective, Exchange, Group, HostSamples, Lane, Piece, ProcessGroup, Sample, SampleSeries, SampleSummary, Span,
-    SpanSeries, Stack, Stroke, Trace,
+    SpanRow, SpanSeries, Stack, Stroke, Trace,
 };
 #[doc(inline)]
 pub use vendor::Vendor;

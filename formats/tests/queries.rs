@@ -84,6 +84,11 @@ fn group_queries_match_a_scan() {
                 assert_eq!(sorted(group.spans.overlapping(view).map(Span::range)), expected);
                 let inside = expected.iter().map(|&(start, end)| TimeRange::new(start, end).clip(view).duration());
                 assert_eq!(group.spans.totals(view), (expected.len() as u64, inside.sum()));
+                let indexes = group.spans.candidates(view);
+                let read = group.spans.read(indexes.clone());
+                let read = read.map(|row| (row.span.id(), row.range, row.label, row.kind, row.status));
+                let asked = indexes.map(|index| group.spans.get(index));
+                assert!(read.eq(asked.map(|span| (span.id(), span.range(), span.label(), span.kind(), span.status()))));
             }
 
             let (mut count, mut total) = (0, 0);

@@ -89,7 +89,7 @@ impl Run {
     /// The same run with other metrics.
     pub fn with_library(&self, library: &Library) -> Result<Self, MetricError> {
         let quantities = Arc::new(Quantities::new(&self.trace, library)?);
-        let has_same_fit = quantities.paces == self.quantities.paces;
+        let has_same_fit = quantities.accruals == self.quantities.accruals;
         let attribution = if has_same_fit { self.attribution.clone() } else { Attribution::new(&self.trace).into() };
         Ok(Self { quantities, attribution, ..self.clone() })
     }

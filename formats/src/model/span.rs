@@ -20,9 +20,12 @@ pub enum Kind {
 }
 
 impl Kind {
+    const BY_CODE: [Self; 7] =
+        [Self::Kernel, Self::Copy, Self::Fill, Self::Task, Self::Call, Self::Frame, Self::Marker];
+
+    #[inline]
     pub(crate) fn from_code(code: u8) -> Self {
-        let all = [Self::Kernel, Self::Copy, Self::Fill, Self::Task, Self::Call, Self::Frame, Self::Marker];
-        all.get(usize::from(code)).copied().unwrap_or(Self::Task)
+        Self::BY_CODE.get(usize::from(code)).copied().unwrap_or(Self::Task)
     }
 
     /// Whether it keeps a device busy.
@@ -59,6 +62,7 @@ pub enum Status {
 }
 
 impl Status {
+    #[inline]
     pub(crate) fn from_code(code: u8) -> Self {
         [Self::Finished, Self::Unfinished, Self::NoStart].get(usize::from(code)).copied().unwrap_or(Self::Unfinished)
     }

@@ -20,7 +20,7 @@ pub use self::collective::{Collective, Exchange, ProcessGroup};
 pub(crate) use self::collective::{GROUP_KEY, OPERATION_KEY};
 pub use self::samples::{Sample, SampleSeries, SampleSummary};
 pub use self::span::Span;
-pub use self::span_series::{Piece, SpanSeries};
+pub use self::span_series::{Piece, SpanRow, SpanSeries};
 pub use self::stacks::{HostSamples, Stack};
 pub use self::strokes::Stroke;
 use crate::file::metadata::Metadata;
@@ -358,6 +358,12 @@ impl Trace {
     /// The number of distinct labels.
     pub fn label_count(&self) -> usize {
         self.labels.len()
+    }
+
+    /// A damaged file may have stored any number.
+    #[inline]
+    fn label_id(&self, stored: u32) -> LabelId {
+        LabelId(stored.min(self.labels.len() as u32 - 1))
     }
 
     /// Every label, in order of [`LabelId::index`], with the group that its spans are in.

@@ -33,7 +33,7 @@ impl<'a> Span<'a> {
     /// What it shares with other spans.
     #[inline]
     pub fn label(self) -> LabelId {
-        LabelId(self.trace.span_labels()[self.row].min(self.trace.label_count() as u32 - 1))
+        self.trace.label_id(self.trace.span_labels()[self.row])
     }
 
     #[inline]

@@ -5,7 +5,19 @@ use std::ops::Range;
 use super::{Span, Trace};
 use crate::file::records::{Extent, SpanNode};
 use crate::pyramid::{self, Visit};
-use crate::{Nanos, TimeRange};
+use crate::{Kind, LabelId, Nanos, Status, TimeRange};
+
+/// A span, and what its methods of the same names give.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct SpanRow<'a> {
+    pub span: Span<'a>,
+    pub range: TimeRange,
+    pub label: LabelId,
+    pub kind: Kind,
+    pub status: Status,
+}
 
 /// Spans in order of their starts.
 #[derive(Clone, Copy)]
@@ -115,6 +127,26 @@ impl<'a> SpanSeries<'a> {
         let ends = self.trace.span_ends();
         let rows = self.candidates(range).map(move |index| self.row_at(index).min(starts.len() - 1));
         rows.map(|row| TimeRange::new(starts[row], ends[row])).filter(move |time| time.overlaps(range))
+    }
+
+    /// The spans at `indexes`. In a long loop this is faster than asking each span for the same.
+    #[inline]
+    pub fn read(self, indexes: Range<usize>) -> impl Iterator<Item = SpanRow<'a>> {
+        let starts = self.trace.span_starts();
+        let ends = self.trace.span_ends();
+        let labels = self.trace.span_labels();
+        indexes.map(move |index| {
+            let row = self.row_at(index).min(starts.len() - 1);
+            let label = self.trace.label_id(labels[row]);
+            let record = &self.trace.labels[label.index()];
+            SpanRow {
+                span: Span::new(self.trace, row),
+                range: TimeRange::new(starts[row], ends[row]),
+                label,
+                kind: Kind::from_code(record.kind),
+                status: Status::from_code(record.status),
+            }
+        })
     }
 
     /// Gives everything in `view`, in order, at a cost that follows `view / resolution` and not the span count.

@@ -5,7 +5,7 @@ use kernscope_formats::{CounterId, DeviceId, GroupId, Meaning, Progress, Result,
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Pace;
+use super::Accrual;
 use super::design::Design;
 use super::kinds::Kinds;
 use super::solve::{self, Solution};
@@ -40,7 +40,7 @@ impl Set {
 pub(super) struct Fit {
     pub counters: Vec<CounterId>,
     /// One for each of `counters`, as is the next.
-    pub paces: Vec<Pace>,
+    pub accruals: Vec<Accrual>,
     pub solutions: Vec<Solution>,
     pub kinds: Kinds,
     /// By index, the labels that the samples cannot tell from another.
@@ -54,8 +54,8 @@ pub(super) struct Twin {
 }
 
 impl Fit {
-    /// `paces` has one for each of the set's counters.
-    pub fn new(trace: &Trace, set: &Set, paces: &[Pace], progress: &Progress) -> Result<Self> {
+    /// `accruals` has one for each of the set's counters.
+    pub fn new(trace: &Trace, set: &Set, accruals: &[Accrual], progress: &Progress) -> Result<Self> {
         progress.begin("Fitting counters to kernels", set.counters.len() as u64);
         let sampling = Sampling::new(trace, set.device, set.counters[0]);
         let windows: Vec<_> =
@@ -63,15 +63,15 @@ impl Fit {
         let kinds = Kinds::new(&windows);
         let design = Design::new(&windows, &kinds);
         drop(windows);
-        let solve = |(&id, &pace): (&CounterId, &Pace)| {
+        let solve = |(&id, &accrual): (&CounterId, &Accrual)| {
             progress.advance(1)?;
-            Ok(if pace == Pace::Clock {
+            Ok(if accrual == Accrual::Clock {
                 Solution::of_clock(&design)
             } else {
                 solve::solve(&design, &trace.samples(id))
             })
         };
-        let solutions = set.counters.par_iter().zip(paces).with_max_len(1).map(solve).collect::<Result<_>>()?;
+        let solutions = set.counters.par_iter().zip(accruals).with_max_len(1).map(solve).collect::<Result<_>>()?;
         let example = |family: usize| trace.span(kinds.examples[family]);
         let mut twins = HashMap::default();
         for alike in &design.twins {
@@ -81,6 +81,6 @@ impl Fit {
                 twins.insert(example(family).label().index(), twin);
             }
         }
-        Ok(Self { counters: set.counters.clone(), paces: paces.into(), solutions, kinds, twins })
+        Ok(Self { counters: set.counters.clone(), accruals: accruals.into(), solutions, kinds, twins })
     }
 }

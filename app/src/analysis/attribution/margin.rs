@@ -3,7 +3,7 @@
 //! The replicates show only noise, which shrinks as launches repeat. Against Nsight Compute most of the error is a bias
 //! that comes with every launch. The constants that bound it were set on the runs in `docs/benchmarks.md`.
 
-use super::Pace;
+use super::Accrual;
 use super::solve::{LANES, Lanes};
 
 /// Student's t for 95 %, with the replicates' degrees of freedom.
@@ -31,13 +31,13 @@ impl Doubt {
     }
 
     /// Half the width of the 95 % interval around `count`.
-    pub fn margin(&self, count: f64, pace: Pace) -> f64 {
+    pub fn margin(&self, count: f64, accrual: Accrual) -> f64 {
         let squares: f64 = self.deviations.iter().map(|deviation| deviation * deviation).sum();
         let noise = T_95 * (self.variance + squares / (LANES - 1) as f64).sqrt();
-        let blur_nanos = match pace {
-            Pace::WithWork => BLUR_NANOS,
-            Pace::Delayed => DELAYED_BLUR_NANOS,
-            Pace::Clock => 0.0,
+        let blur_nanos = match accrual {
+            Accrual::WithWork => BLUR_NANOS,
+            Accrual::Delayed => DELAYED_BLUR_NANOS,
+            Accrual::Clock => 0.0,
         };
         noise.hypot(self.end_rates * blur_nanos).hypot(BIAS * count)
     }

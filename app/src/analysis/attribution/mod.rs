@@ -42,7 +42,7 @@ fn lesser(a: f64, b: f64) -> f64 {
 
 /// How a count is timed against the work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Pace {
+pub enum Accrual {
     #[default]
     WithWork,
     /// It comes some time after, as writes do that a cache holds back.
@@ -126,6 +126,6 @@ fn fitting(run: &Run, set: &Set) -> impl FnOnce(&Progress) -> Result<Fit> + Send
     let trace = run.trace.clone();
     let cache = run.cache(TimeRange::ALL);
     let set = set.clone();
-    let paces = Vec::from_iter(set.counters.iter().map(|id| run.quantities.paces[id.index()]));
-    move |progress| cache.get(("fit", &set, &paces), || Fit::new(&trace, &set, &paces, progress))
+    let accruals = Vec::from_iter(set.counters.iter().map(|id| run.quantities.accruals[id.index()]));
+    move |progress| cache.get(("fit", &set, &accruals), || Fit::new(&trace, &set, &accruals, progress))
 }

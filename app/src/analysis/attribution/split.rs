@@ -1,19 +1,20 @@
 //! Splits samples among launches by their fitted rates, and adds the parts up by row.
 
 use std::array::from_fn;
+use std::collections::BTreeMap;
+use std::iter::zip;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use itertools::Itertools;
-use kernscope_formats::{CounterId, Nanos, Progress, Result, SampleSeries, Span, TimeRange, Trace};
+use kernscope_formats::{CounterId, Progress, Result, SampleSeries, Span, TimeRange, Trace};
 
 use super::equations::{Block, add_scaled};
 use super::fit::Fit;
 use super::margin::Doubt;
 use super::tally::{Credit, in_order};
 use super::wide::widely;
-use super::window::{Overlap, Sampling, Window};
-use super::{Pace, Share, THIRDS};
+use super::window::{Launch, Overlap, Sampling, Window};
+use super::{Accrual, Share, THIRDS, greater};
 use crate::analysis::Basis;
 
 /// Windows that one thread adds up before they are merged.
@@ -21,19 +22,29 @@ const WINDOWS_PER_PIECE: usize = 32;
 /// Counters are split so many at a time, in loops of a fixed length.
 const BUNDLE: usize = 4;
 
+/// The types that hold these are aligned, since one that spans two cache lines is slow to add to.
 type Bundle = [f64; BUNDLE];
 
-/// A row's launches of one kind.
-#[derive(Clone, Copy)]
-struct Part {
-    row: u32,
+/// What the launches of a part have in common.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Key {
     kind: u32,
+    credits: Vec<Credit>,
+}
+
+/// Launches of one kind that count toward the same rows.
+struct Part {
+    key: Key,
+    /// The basis of its counts if it shares a sample.
+    basis_if_shared: Basis,
+    shares_a_sample: bool,
+    /// How much of them the samples in the range cover.
     nanos: f64,
-    basis: Basis,
 }
 
 /// What launches get of one bundle of counters.
 #[derive(Clone, Copy, Default)]
+#[repr(align(32))]
 struct Given {
     counts: Bundle,
     variances: Bundle,
@@ -43,7 +54,7 @@ struct Given {
 
 impl Given {
     #[inline(always)]
-    fn add(&mut self, other: &Self) {
+    fn add(&mut self, other: Self) {
         add_scaled(&mut self.counts, &other.counts, 1.0);
         add_scaled(&mut self.variances, &other.variances, 1.0);
         add_scaled(&mut self.end_rates, &other.end_rates, 1.0);
@@ -51,69 +62,100 @@ impl Given {
 }
 
 struct Sums {
-    /// By a part's row and kind.
-    places: HashMap<(u32, u32), usize>,
-    /// By kind, its last two parts. Most kinds have no more, and so need no look at `places`.
-    latest: Vec<[usize; 2]>,
     parts: Vec<Part>,
-    /// By part, with `width` bundles for each.
-    given: Vec<Given>,
-    width: usize,
+    places: HashMap<Key, usize>,
+    /// By kind, the place of its last part. Most kinds have only one, and so need no look at `places`.
+    latest: Vec<usize>,
+    /// By bundle, then by part.
+    given: Vec<Vec<Given>>,
 }
 
 impl Sums {
-    fn new(width: usize, kinds: usize) -> Self {
-        Self { places: HashMap::default(), latest: vec![[0; 2]; kinds], parts: Vec::new(), given: Vec::new(), width }
+    fn new(bundles: usize, kinds: usize) -> Self {
+        Self { parts: Vec::new(), places: HashMap::default(), latest: vec![0; kinds], given: vec![Vec::new(); bundles] }
+    }
+
+    #[inline]
+    fn place(&mut self, key: &Key, basis_if_shared: impl FnOnce() -> Basis) -> usize {
+        let latest = self.latest[key.kind as usize];
+        let is_own = self.parts.get(latest).is_some_and(|part| part.key == *key);
+        if is_own { latest } else { self.look_up(key, basis_if_shared()) }
     }
 
     #[cold]
-    fn look_up(&mut self, part: Part) -> usize {
-        let place = *self.places.entry((part.row, part.kind)).or_insert_with(|| {
-            self.parts.push(Part { nanos: 0.0, ..part });
-            self.given.resize(self.parts.len() * self.width, Given::default());
-            self.parts.len() - 1
-        });
-        let latest = &mut self.latest[part.kind as usize];
-        *latest = [place, latest[0]];
+    fn look_up(&mut self, key: &Key, basis_if_shared: Basis) -> usize {
+        let place = self.places.get(key).copied().unwrap_or(self.parts.len());
+        if place == self.parts.len() {
+            self.places.insert(key.clone(), place);
+            self.parts.push(Part { key: key.clone(), basis_if_shared, shares_a_sample: false, nanos: 0.0 });
+            self.given.iter_mut().for_each(|of_bundle| of_bundle.push(Given::default()));
+        }
+        self.latest[key.kind as usize] = place;
         place
     }
 
-    /// Returns where its bundles start in `given`.
-    #[inline]
-    fn add(&mut self, part: Part) -> usize {
-        let is_own =
-            |&place: &usize| self.parts.get(place).is_some_and(|own| own.row == part.row && own.kind == part.kind);
-        let place = self.latest[part.kind as usize].into_iter().find(is_own).unwrap_or_else(|| self.look_up(part));
-        let sum = &mut self.parts[place];
-        sum.nanos += part.nanos;
-        sum.basis = sum.basis.max(part.basis);
-        place * self.width
+    fn merge(&mut self, other: &Self) {
+        for (other_place, part) in other.parts.iter().enumerate() {
+            let place = self.place(&part.key, || part.basis_if_shared);
+            self.parts[place].nanos += part.nanos;
+            self.parts[place].shares_a_sample |= part.shares_a_sample;
+            zip(&mut self.given, &other.given).for_each(|(own, other)| own[place].add(other[other_place]));
+        }
     }
 
-    fn merge(&mut self, other: &Self) {
-        for (&part, given) in other.parts.iter().zip(other.given.chunks(other.width)) {
-            let first = self.add(part);
-            self.given[first..].iter_mut().zip(given).for_each(|(sum, given)| sum.add(given));
+    /// The places of each row's parts, in the order of the rows.
+    fn by_row(&self) -> BTreeMap<usize, Vec<usize>> {
+        let mut rows = BTreeMap::<usize, Vec<usize>>::new();
+        for (place, part) in self.parts.iter().enumerate().filter(|(_, part)| part.nanos > 0.0) {
+            part.key.credits.iter().for_each(|credit| rows.entry(credit.row).or_default().push(place));
         }
+        rows
+    }
+
+    /// `counter` is its place in the fit.
+    fn share(&self, fit: &Fit, counter: usize, places: &[usize]) -> Share {
+        let solution = &fit.solutions[counter];
+        let lane = counter % BUNDLE;
+        let mut share = Share { value: 0.0, margin: 0.0, covered: 0.0, basis: Basis::Sampled };
+        let mut doubt = Doubt::default();
+        for &place in places {
+            let part = &self.parts[place];
+            let given = &self.given[counter / BUNDLE][place];
+            share.value += given.counts[lane];
+            share.covered += part.nanos;
+            if part.shares_a_sample {
+                share.basis = share.basis.max(part.basis_if_shared);
+            }
+            doubt.variance += given.variances[lane] * solution.scatter;
+            doubt.end_rates += given.end_rates[lane];
+            doubt.add_deviations(&solution.deviations[part.key.kind as usize], part.nanos);
+        }
+        Share { margin: doubt.margin(share.value, fit.accruals[counter]), ..share }
     }
 }
 
 /// An overlap of a launch with a sample, with all that its arithmetic needs.
 struct Cell {
     sample: u32,
-    launch: u32,
+    /// The place of the launch's part.
+    part: u32,
     kind: u32,
     thirds: [f64; THIRDS],
-    /// The part of those in the range.
+    /// As much of those as lies in the range.
     inside: [f64; THIRDS],
     /// The weight that the sample has in the rate at the launch's ends.
     at_ends: f64,
 }
 
-/// A launch counts toward the part whose bundles start at `first`.
-struct Posting {
-    launch: usize,
-    first: usize,
+/// One kind's, for each third.
+#[repr(align(32))]
+struct Rates(Block<BUNDLE>);
+
+/// What a sample counted, and what the rates expect of it.
+#[repr(align(64))]
+struct Whole {
+    counts: Bundle,
+    expected: Bundle,
 }
 
 /// Up to [`BUNDLE`] counters. The other lanes repeat the last.
@@ -121,7 +163,7 @@ struct Counters<'a> {
     series: [SampleSeries<'a>; BUNDLE],
     are_clocks: [bool; BUNDLE],
     /// By kind. Idle time is the last.
-    rates: Vec<Block<BUNDLE>>,
+    rates: Vec<Rates>,
 }
 
 struct Splitter<'a, F> {
@@ -153,31 +195,10 @@ pub(super) fn run<'a>(
     let mut all = Sums::new(width, fit.kinds.idle());
     in_order(&pieces, progress, split_piece, |sums| all.merge(&sums))?;
 
-    let parts = all.parts.iter().zip(all.given.chunks(width));
-    let parts = parts.sorted_by_key(|(part, _)| part.row).collect_vec();
-    for of_row in parts.chunk_by(|(a, _), (b, _)| a.row == b.row) {
-        let (Part { row, .. }, _) = of_row[0];
-        (0..).zip(&fit.counters).for_each(|(counter, &id)| add(*row as usize, id, &share(fit, counter, of_row)));
+    for (row, places) in all.by_row() {
+        (0..).zip(&fit.counters).for_each(|(counter, &id)| add(row, id, &all.share(fit, counter, &places)));
     }
     Ok(())
-}
-
-/// `counter` is its place in the fit.
-fn share(fit: &Fit, counter: usize, of_row: &[(&Part, &[Given])]) -> Share {
-    let solution = &fit.solutions[counter];
-    let lane = counter % BUNDLE;
-    let mut share = Share { value: 0.0, margin: 0.0, covered: 0.0, basis: Basis::Sampled };
-    let mut doubt = Doubt::default();
-    for (part, given) in of_row {
-        let given = &given[counter / BUNDLE];
-        share.value += given.counts[lane];
-        share.covered += part.nanos;
-        share.basis = share.basis.max(part.basis);
-        doubt.variance += given.variances[lane] * solution.scatter;
-        doubt.end_rates += given.end_rates[lane];
-        doubt.add_deviations(&solution.deviations[part.kind as usize], part.nanos);
-    }
-    Share { margin: doubt.margin(share.value, fit.paces[counter]), ..share }
 }
 
 impl<'a> Counters<'a> {
@@ -187,62 +208,55 @@ impl<'a> Counters<'a> {
         let of_kind = |kind: usize| from_fn(|third| places.map(|place| fit.solutions[place].rates[kind][third]));
         Self {
             series: places.map(|place| trace.samples(fit.counters[place])),
-            are_clocks: places.map(|place| fit.paces[place] == Pace::Clock),
-            rates: (0..=fit.kinds.idle()).map(of_kind).collect(),
+            are_clocks: places.map(|place| fit.accruals[place] == Accrual::Clock),
+            rates: (0..=fit.kinds.idle()).map(of_kind).map(Rates).collect(),
         }
     }
 
     #[inline(always)]
     fn expected(&self, kind: u32, [first, second, third]: [f64; THIRDS]) -> Bundle {
-        let [early, middle, late] = &self.rates[kind as usize];
+        let Rates([early, middle, late]) = &self.rates[kind as usize];
         from_fn(|lane| early[lane] * first + middle[lane] * second + late[lane] * third)
     }
 
-    /// The inverse of what the rates expect of each sample, or zero.
+    /// By sample.
     #[inline(always)]
-    fn per_expected(&self, window: &Window<'_>, cells: &[Cell]) -> Vec<Bundle> {
-        let [idle_rates, ..] = self.rates[self.rates.len() - 1];
-        let mut all = Vec::from_iter(window.idle.iter().map(|&idle| from_fn(|lane| idle_rates[lane] * idle as f64)));
+    fn wholes(&self, window: &Window<'_>, cells: &[Cell]) -> Vec<Whole> {
+        let Rates([idle_rates, ..]) = self.rates[self.rates.len() - 1];
+        let mut wholes = Vec::with_capacity(window.idle.len());
+        for (sample, &idle) in zip(window.samples.clone(), &window.idle) {
+            let mut counts = Bundle::default();
+            for (count, series) in zip(&mut counts, &self.series) {
+                *count = series.value(sample).to_f64();
+            }
+            wholes.push(Whole { counts, expected: from_fn(|lane| idle_rates[lane] * idle as f64) });
+        }
         for cell in cells {
-            add_scaled(&mut all[cell.sample as usize], &self.expected(cell.kind, cell.thirds), 1.0);
+            add_scaled(&mut wholes[cell.sample as usize].expected, &self.expected(cell.kind, cell.thirds), 1.0);
         }
         // Launches that run side by side each see the whole clock.
         for lane in (0..BUNDLE).filter(|&lane| self.are_clocks[lane]) {
-            all.iter_mut().zip(&window.lengths).for_each(|(expected, &length)| expected[lane] = length as f64);
+            zip(&mut wholes, &window.lengths).for_each(|(whole, &length)| whole.expected[lane] = length as f64);
         }
-        for expected in all.as_flattened_mut() {
-            *expected = if *expected > 0.0 { expected.recip() } else { 0.0 };
-        }
-        all
+        wholes
     }
 
-    /// By launch.
+    /// `given` is by part.
     #[inline(always)]
-    fn split(&self, window: &Window<'_>, cells: &[Cell]) -> Vec<Given> {
-        let per_expected = self.per_expected(window, cells);
-        let read = |sample: usize| -> Bundle { from_fn(|lane| self.series[lane].value(sample).to_f64()) };
-        let counts = Vec::from_iter(window.samples.clone().map(read));
-        let mut given = vec![Given::default(); window.launches.len()];
+    fn split(&self, window: &Window<'_>, cells: &[Cell], given: &mut [Given]) {
+        let wholes = self.wholes(window, cells);
         for cell in cells {
             let expected = self.expected(cell.kind, cell.inside);
-            let per_expected = &per_expected[cell.sample as usize];
-            let whole = &counts[cell.sample as usize];
-            let shares: Bundle = from_fn(|lane| expected[lane] * per_expected[lane]);
-            let counts: Bundle = from_fn(|lane| shares[lane] * whole[lane]);
+            let whole = &wholes[cell.sample as usize];
+            // Where nothing is expected of the sample, nothing is of the launch.
+            let shares: Bundle = from_fn(|lane| expected[lane] / greater(whole.expected[lane], f64::MIN_POSITIVE));
+            let counts: Bundle = from_fn(|lane| shares[lane] * whole.counts[lane]);
             // Both this launch and the rest of the sample may be off their rates.
             let variances = from_fn(|lane| 2.0 * (counts[lane] * (1.0 - shares[lane])).powi(2));
-            let end_rates = from_fn(|lane| whole[lane] * cell.at_ends);
-            given[cell.launch as usize].add(&Given { counts, variances, end_rates });
+            let end_rates = from_fn(|lane| whole.counts[lane] * cell.at_ends);
+            given[cell.part as usize].add(Given { counts, variances, end_rates });
         }
-        given
     }
-}
-
-/// How the samples in the range cover one launch.
-#[derive(Clone, Copy, Default)]
-struct Cover {
-    nanos: Nanos,
-    shares_a_sample: bool,
 }
 
 impl<'a, 'b, F: Fn(Span<'b>, &mut Vec<Credit>)> Splitter<'a, F> {
@@ -251,63 +265,54 @@ impl<'a, 'b, F: Fn(Span<'b>, &mut Vec<Credit>)> Splitter<'a, F> {
         Self { fit, bundles: bundles.collect(), range, credit }
     }
 
-    /// `kinds` is by launch, and so are the covers.
-    fn cells(&self, window: &Window<'_>, kinds: &[u32]) -> (Vec<Cell>, Vec<Cover>) {
+    /// The place of each launch's part.
+    fn places(&self, window: &Window<'b>, sums: &mut Sums) -> Vec<u32> {
+        let mut key = Key::default();
+        let place = |launch: &Launch<'b>| {
+            key.kind = self.fit.kinds.of(launch) as u32;
+            key.credits.clear();
+            (self.credit)(launch.span, &mut key.credits);
+            let is_told_apart = || key.kind != 0 && !self.fit.twins.contains_key(&launch.label.index());
+            sums.place(&key, || if is_told_apart() { Basis::Fitted } else { Basis::Shared }) as u32
+        };
+        window.launches.iter().map(place).collect()
+    }
+
+    /// Also adds each launch's time to its part. `places` is by launch.
+    #[inline(always)]
+    fn cells(&self, window: &Window<'_>, places: &[u32], parts: &mut [Part]) -> Vec<Cell> {
         let mut company = vec![0_u32; window.samples.len()];
         window.overlaps.iter().for_each(|overlap| company[overlap.sample as usize] += 1);
-        let mut covers = vec![Cover::default(); kinds.len()];
-        let cell = |&Overlap { sample, launch: index, range }: &Overlap| {
+        let mut cells = Vec::with_capacity(window.overlaps.len());
+        for &Overlap { sample, launch: index, range } in &window.overlaps {
             let launch = &window.launches[index as usize];
             let length = window.lengths[sample as usize];
-            let part = range.clip(self.range);
-            let is_inside = part.duration() > 0;
-            let cover = &mut covers[index as usize];
-            cover.nanos += part.duration();
-            cover.shares_a_sample |= is_inside & ((company[sample as usize] > 1) | (part.duration() < length));
-            let ends = u8::from(part.start == launch.range.start) + u8::from(part.end == launch.range.end);
+            let clipped = range.clip(self.range);
+            let is_inside = clipped.duration() > 0;
+            let place = places[index as usize];
+            let part = &mut parts[place as usize];
+            part.nanos += clipped.duration() as f64;
+            part.shares_a_sample |= is_inside & ((company[sample as usize] > 1) | (clipped.duration() < length));
+            let ends = u8::from(clipped.start == launch.range.start) + u8::from(clipped.end == launch.range.end);
             // What crosses between two launches of one label stays with that label.
             let crosses = is_inside && launch.previous != Some(launch.label);
             let at_ends = if crosses { f64::from(ends) / 2.0 / length as f64 } else { 0.0 };
             let thirds = launch.thirds(range);
-            let inside = if part == range { thirds } else { launch.thirds(part) };
-            Cell { sample, launch: index, kind: kinds[index as usize], thirds, inside, at_ends }
-        };
-        (window.overlaps.iter().map(cell).collect(), covers)
-    }
-
-    /// Adds each launch's time to its parts.
-    fn postings(&self, window: &Window<'b>, kinds: &[u32], covers: &[Cover], sums: &mut Sums) -> Vec<Posting> {
-        let mut postings = Vec::with_capacity(kinds.len());
-        let mut credits = Vec::new();
-        for (index, cover) in covers.iter().enumerate().filter(|(_, cover)| cover.nanos > 0) {
-            let launch = &window.launches[index];
-            let kind = kinds[index];
-            let basis = match cover.shares_a_sample {
-                false => Basis::Sampled,
-                true if kind == 0 || self.fit.twins.contains_key(&launch.label.index()) => Basis::Shared,
-                true => Basis::Fitted,
-            };
-            (self.credit)(launch.span, &mut credits);
-            for Credit { row, .. } in credits.drain(..) {
-                let first = sums.add(Part { row: row as u32, kind, nanos: cover.nanos as f64, basis });
-                postings.push(Posting { launch: index, first });
-            }
+            let inside = if clipped == range { thirds } else { launch.thirds(clipped) };
+            cells.push(Cell { sample, part: place, kind: part.key.kind, thirds, inside, at_ends });
         }
-        postings
+        cells
     }
 
     /// What all counters share is worked out once, so that the loops over their values have no branches.
     fn split(&self, window: &Window<'b>, sums: &mut Sums) {
-        let kinds = Vec::from_iter(window.launches.iter().map(|launch| self.fit.kinds.of(launch) as u32));
-        let (cells, covers) = self.cells(window, &kinds);
-        let postings = self.postings(window, &kinds, &covers, sums);
-        for (bundle, counters) in self.bundles.iter().enumerate().filter(|_| !postings.is_empty()) {
-            widely!({
-                let given = counters.split(window, &cells);
-                for posting in &postings {
-                    sums.given[posting.first + bundle].add(&given[posting.launch]);
-                }
-            });
+        let places = self.places(window, sums);
+        if places.iter().all(|&place| sums.parts[place as usize].key.credits.is_empty()) {
+            return;
+        }
+        let cells = widely!(self.cells(window, &places, &mut sums.parts));
+        for (counters, given) in zip(&self.bundles, &mut sums.given) {
+            widely!(counters.split(window, &cells, given));
         }
     }
 }

@@ -224,7 +224,7 @@ impl RowTally {
 }
 
 /// A row that a span counts toward.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(in crate::analysis) struct Credit {
     pub row: usize,
     pub is_inferred: bool,

@@ -9,7 +9,6 @@ use rayon::prelude::*;
 
 use super::{THIRDS, greater, lesser};
 use crate::analysis::Holes;
-use crate::analysis::timing::finished;
 
 /// Samples in one unit of work.
 const WINDOW: usize = 1024;
@@ -159,12 +158,10 @@ impl<'a> Sampling<'a> {
             let indexes = lane.candidates(extent);
             launches.reserve(indexes.len());
             let mut previous = indexes.start.checked_sub(1).map(|index| lane.get(index).label());
-            for span in indexes.map(|index| lane.get(index)) {
-                let previous = previous.replace(span.label());
-                if let Some(range) =
-                    finished(span).filter(|range| span.kind().is_gpu_work() && range.clip(extent).duration() > 0)
-                {
-                    launches.push(Launch { span, range, label: span.label(), previous });
+            for SpanRow { span, range, label, kind, status, .. } in lane.read(indexes) {
+                let previous = previous.replace(label);
+                if kind.is_gpu_work() && status.has_duration() && range.clip(extent).duration() > 0 {
+                    launches.push(Launch { span, range, label, previous });
                 }
             }
         }

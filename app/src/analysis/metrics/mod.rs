@@ -29,7 +29,7 @@ pub use self::parse::is_name_char;
 pub use self::program::Program;
 use self::selection::Selection;
 use super::Channel;
-use super::attribution::Pace;
+use super::attribution::Accrual;
 
 #[derive(Clone, Debug)]
 pub struct Formula {
@@ -94,7 +94,7 @@ pub struct Quantities {
     /// Whether the source says that its kernels' times are not their own. No rate is then formed from them.
     pub times_are_false: bool,
     /// One for each counter.
-    pub paces: Vec<Pace>,
+    pub accruals: Vec<Accrual>,
     channel_of_counter: Vec<usize>,
     by_name: HashMap<String, usize>,
     /// Shown first where the run has them.
@@ -132,7 +132,7 @@ impl Quantities {
             channel.unit.clone_from(&all[index].unit);
         }
         let (metrics, unavailable) = Compiler::compile(&selection, &all)?;
-        let paces = trace.counters().iter().map(|counter| selection.pace(&counter.name)).collect();
+        let accruals = trace.counters().iter().map(|counter| selection.accrual(&counter.name)).collect();
         let Selection { hardware: Hardware { constants, .. }, headlines, .. } = selection;
         all.extend(metrics);
         // Of two with one name, the first stays in the map.
@@ -144,7 +144,7 @@ impl Quantities {
             unavailable,
             constants,
             times_are_false,
-            paces,
+            accruals,
             channel_of_counter,
             by_name,
             headlines,

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::hardware::Hardware;
 use super::pack::KnownCounter;
 use super::{Definition, Library, spelling};
-use crate::analysis::attribution::Pace;
+use crate::analysis::attribution::Accrual;
 
 pub const NEEDS_GPU: &str = "it depends on the GPU's generation: name the GPU with --gpu";
 
@@ -29,7 +29,7 @@ pub struct Selection {
     /// Positions in `counters`, by the keys of their names.
     keys: HashMap<String, usize>,
     /// By the keys of counters' names.
-    paces: HashMap<String, Pace>,
+    accruals: HashMap<String, Accrual>,
 }
 
 impl Selection {
@@ -41,14 +41,16 @@ impl Selection {
             constant_units: BTreeMap::new(),
             counters: Vec::new(),
             keys: HashMap::default(),
-            paces: HashMap::default(),
+            accruals: HashMap::default(),
         };
         let own = library.packs().iter().find(|(vendor, _)| *vendor == selection.hardware.vendor);
         // The user's come first, so that they can replace a pack's.
         for pack in [library.users()].into_iter().chain(own.map(|(_, pack)| pack)) {
             selection.headlines.extend(pack.headlines.iter().cloned());
-            for (names, pace) in [(&pack.clocks, Pace::Clock), (&pack.delayed, Pace::Delayed)] {
-                selection.paces.extend(names.iter().map(|name| (spelling::key(selection.hardware.vendor, name), pace)));
+            for (names, accrual) in [(&pack.clocks, Accrual::Clock), (&pack.delayed, Accrual::Delayed)] {
+                selection
+                    .accruals
+                    .extend(names.iter().map(|name| (spelling::key(selection.hardware.vendor, name), accrual)));
             }
             selection.constant_units.extend(pack.constant.clone());
             selection.add_metrics(&pack.metric);
@@ -105,8 +107,8 @@ impl Selection {
         self.keys.get(&spelling::key(self.hardware.vendor, name)).copied()
     }
 
-    pub fn pace(&self, name: &str) -> Pace {
-        self.paces.get(&spelling::key(self.hardware.vendor, name)).copied().unwrap_or_default()
+    pub fn accrual(&self, name: &str) -> Accrual {
+        self.accruals.get(&spelling::key(self.hardware.vendor, name)).copied().unwrap_or_default()
     }
 
     pub fn counter(&self, name: &str) -> Option<&KnownCounter> {

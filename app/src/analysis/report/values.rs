@@ -95,7 +95,7 @@ impl<'a> Counting<'a> {
         let Tallies { tallies, twins } = match self.subject {
             Subject::Groups => {
                 let groups = Vec::from_iter(rows.iter().map(|row| row.group));
-                let inputs = ("tallies", self.by, self.range, groups, &self.run.quantities.paces);
+                let inputs = ("tallies", self.by, self.range, groups, &self.run.quantities.accruals);
                 self.run.cache(self.range).get(inputs, || self.tally(rows, &shapes))?
             }
             Subject::One(_) => self.tally(rows, &shapes)?,
