@@ -193,7 +193,10 @@ impl Launch {
         });
         if self.duration.is_none() {
             builder.warn(NO_DURATION, count, || {
-                format!("launches have no duration, first at {place}; collect gpu__time_duration.sum")
+                format!(
+                    "launches have no duration, first at {place}; collect gpu__time_duration.sum. \
+                     If others have one, reports leave these launches' values out"
+                )
             });
         }
         if count > 1 {
