@@ -51,9 +51,15 @@ def decorated(function: Any, task: Task) -> Any:
 
 
 def of_function(function: Function, task: Task) -> Function:
+    # A `with` block would bind both anew for each call, which costs as much as recording the task.
+    begin, end = task.__enter__, task._end
+
     def marked(*args: Any, **keywords: Any) -> Any:
-        with task:
+        try:
+            begin()
             return function(*args, **keywords)
+        finally:
+            end()
 
     return marked
 

@@ -72,6 +72,10 @@ impl Task {
 
     #[pyo3(signature = (_class, _error, _traceback, /))]
     fn __exit__(&self, _class: &Bound<'_, PyAny>, _error: &Bound<'_, PyAny>, _traceback: &Bound<'_, PyAny>) {
+        self._end();
+    }
+
+    fn _end(&self) {
         if let Some(task) = &self.0 {
             nesting::end(&task.label);
         }

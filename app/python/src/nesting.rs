@@ -53,9 +53,18 @@ pub fn begin(label: &Arc<Label>) {
 pub fn end(label: &Arc<Label>) {
     let end_in = |open: &mut Vec<Open>| {
         let Some(place) = open.iter().rposition(|task| Arc::ptr_eq(&task.label, label)) else { return };
-        let later: Vec<Arc<Label>> = open.drain(place + 1..).rev().map(Open::end).collect();
-        open.pop().map(Open::end);
-        open.extend(later.into_iter().rev().map(Open::begin));
+        if place + 1 == open.len() {
+            open.pop().map(Open::end);
+        } else {
+            end_out_of_turn(open, place);
+        }
     };
     OPEN.try_with(|open| end_in(&mut open.borrow_mut())).ok();
+}
+
+#[cold]
+fn end_out_of_turn(open: &mut Vec<Open>, place: usize) {
+    let later: Vec<Arc<Label>> = open.drain(place + 1..).rev().map(Open::end).collect();
+    open.pop().map(Open::end);
+    open.extend(later.into_iter().rev().map(Open::begin));
 }
