@@ -252,7 +252,7 @@ fn warning(run: &Run, oddity: &Oddity) -> Warning {
         Oddity::AboveHundredPercent(quantities) => (
             "percentage_above_100",
             quantities,
-            "is above 100 % in places: check its formula and the device's constants",
+            "went above 100 % in places: check the formula and the device's constants",
         ),
     };
     let mut names = quantities.iter().take(MOST_NAMED).map(|&index| &run.quantities.all[index].name).join(", ");
