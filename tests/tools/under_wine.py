@@ -127,7 +127,8 @@ def check_window() -> None:
     window = subprocess.Popen([*WINDOWS, "careless_loop.kscope"], env=os.environ | {"WGPU_BACKEND": "gl"})
     try:
         until("the run's title", windows)
-        run("xdotool", "mousemove", "--window", windows()[0].decode(), "500", "8", "click", "1", "key", "r")
+        # The click is on an empty part of the menu bar. One on the search field would make the key its text.
+        run("xdotool", "mousemove", "--window", windows()[0].decode(), "900", "8", "click", "1", "key", "r")
         until("the settings", lambda: any(json.loads(path.read_text())["shows_all_arrows"] for path in settings()))
         run("import", "-window", "root", BUILDS / "wine.png")
         run("xdotool", "key", "ctrl+q")
