@@ -6,11 +6,13 @@ python3 verify_stalls.py KERNSCOPE CHECK...    in an empty folder; needs nvcc, n
 """
 
 import csv
+import itertools
 import json
 import shutil
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -147,18 +149,27 @@ def trials() -> None:
     build("stall_trials", "-cubin")
     program = build("stall_trials", "-o", "stall_trials", "-lcuda")
     limited = {trial: [LONGEST_TRIAL_SECONDS, program, trial] for trial in TRIALS}
-    for name, command in {**limited, "killed": ["3", program, "threads", "60"]}.items():
+    for name, command in {**limited, "killed": ["3", program, "threads", "60000"]}.items():
         run = record(name, ["--stalls", "--stall-rest", "300ms"], ["timeout", "-s", "KILL", *command])
         kernels = query("source", run).get("kernels", [])
         print("  sampled:", {kernel["name"]: (kernel["stall_samples"], kernel["hottest_line"]) for kernel in kernels})
 
 
-def switches() -> None:
-    """Some 500 turns, for faults that are too rare for `trials`."""
+def with_short_turns(trials: Sequence[str], milliseconds: Iterable[int]) -> None:
     program = build("stall_trials", "-o", "stall_trials", "-lcuda")
     flags = ["--stalls", "--stall-turn", "10ms", "--stall-rest", "10ms", "--counters", "none"]
-    for trial in ["captures", "captures", "graphs", "threads"] * 5:
-        record(trial, flags, ["timeout", "-s", "KILL", LONGEST_TRIAL_SECONDS, program, trial, "5"])
+    for length, trial in itertools.product(milliseconds, trials):
+        record(trial, flags, ["timeout", "-s", "KILL", LONGEST_TRIAL_SECONDS, program, trial, str(length)])
+
+
+def switches() -> None:
+    """Some 500 turns, for faults that are too rare for `trials`."""
+    with_short_turns(["captures", "captures", "graphs", "threads"], milliseconds=[5000] * 5)
+
+
+def exits() -> None:
+    """The lengths differ, so that an exit meets each part of a turn."""
+    with_short_turns(["long_waits", "exit_in_thread", "reset_at_exit"], milliseconds=range(700, 1300, 50))
 
 
 def own_profiler() -> None:
@@ -188,7 +199,7 @@ def example() -> None:
 
 
 if __name__ == "__main__":
-    checks = (known, triton, trials, switches, own_profiler, minute, transformer, example)
+    checks = (known, triton, trials, switches, exits, own_profiler, minute, transformer, example)
     for check in sys.argv[2:]:
         print(f"== {check}", flush=True)
         {run.__name__: run for run in checks}[check]()

@@ -1,7 +1,7 @@
 // Programs that are awkward for stall sampling. Each repeats its work for some seconds, and fails at any error.
 //   nvcc -O2 -lineinfo -arch=native stall_trials.cu -o stall_trials -lcuda
 //   nvcc -O2 -lineinfo -arch=native -cubin stall_trials.cu      for the trials that load a module
-//   ./stall_trials TRIAL [SECONDS]
+//   ./stall_trials TRIAL [MILLISECONDS]
 #include <cuda.h>
 #include <execinfo.h>
 #include <unistd.h>
@@ -159,6 +159,32 @@ static void contexts() {
   other.join();
 }
 
+// A switch waits for the GPU, so one comes just as the program exits.
+static void long_waits() {
+  for (Queue queue; goes_on(); queue.wait())
+    for (int count = 0; count < 100; ++count) queue.launch(first);
+}
+
+static void exit_in_thread() {
+  std::thread([] {
+    long_waits();
+    exit(0);
+  }).join();
+}
+
+// Its handler is older than the context, so it runs after those of NVIDIA's sampling libraries.
+static void reset_at_exit() {
+  int devices;
+  CHECK(cudaGetDeviceCount(&devices));
+  atexit([] {
+    Queue queue;
+    queue.launch(second);
+    queue.wait();
+    CHECK(cudaDeviceReset());
+  });
+  threads();
+}
+
 // A rare fault has to show its place the first time.
 static void print_stack_and_die(int signal) {
   void* frames[32];
@@ -168,11 +194,20 @@ static void print_stack_and_die(int signal) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> trials = {
-      {"threads", threads},   {"unsynchronised", unsynchronised}, {"graphs", graphs},   {"late_graph", late_graph},
-      {"captures", captures}, {"waiting", waiting},               {"modules", modules}, {"contexts", contexts},
+      {"threads", threads},
+      {"unsynchronised", unsynchronised},
+      {"graphs", graphs},
+      {"late_graph", late_graph},
+      {"captures", captures},
+      {"waiting", waiting},
+      {"modules", modules},
+      {"contexts", contexts},
+      {"long_waits", long_waits},
+      {"exit_in_thread", exit_in_thread},
+      {"reset_at_exit", reset_at_exit},
   };
   signal(SIGSEGV, print_stack_and_die);
   CHECK(cuInit(0));
-  deadline = std::chrono::steady_clock::now() + std::chrono::seconds(argc > 2 ? atoi(argv[2]) : 3);
+  deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(argc > 2 ? atoi(argv[2]) : 3000);
   trials.at(argv[1])();
 }

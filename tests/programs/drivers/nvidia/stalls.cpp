@@ -2,14 +2,15 @@
 //
 // It has the traps of an H200. It fails beside PM sampling, a kernel that is traced has no addresses, and a GPU samples
 // one context at a time. Kernel tracing cannot be turned on while it is enabled, and a graph's kernels have addresses
-// only if it was enabled when they were loaded. Where the real one would hang or spoil a capture,
-// this one aborts.
+// only if it was enabled when they were loaded. Enabling it registers exit handlers, which free what it needs.
+// Where the real one would crash, hang or spoil a capture, this one aborts.
 //
 // Faults: `forbidden` and `busy` refuse it, `drops` loses seven samples in each turn, and `overflow` all of them.
 #include <cupti_pcsampling.h>
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -50,6 +51,7 @@ struct Sampling : Observer {
     std::map<CUcontext, Session> sessions;
 
     std::set<uint64_t> seen_cubins;
+    bool is_torn_down = false;
 
     void on_resource(CUpti_CallbackIdResource, CUcontext context, std::string_view cubin) override {
         std::lock_guard lock(state);
@@ -77,6 +79,18 @@ struct Sampling : Observer {
 Sampling &sampling = *new Sampling;
 [[maybe_unused]] bool is_observing = (add_observer(&sampling), true);
 
+void tear_down() {
+    std::lock_guard lock(sampling.state);
+    sampling.is_torn_down = true;
+}
+
+void require_whole() {
+    if (sampling.is_torn_down) {
+        fprintf(stderr, "PC sampling was used after its exit handlers had run\n");
+        abort();
+    }
+}
+
 void require_quiet() {
     if (const char *disturbance = what_goes_on()) {
         fprintf(stderr, "PC sampling was switched while %s\n", disturbance);
@@ -95,6 +109,7 @@ bool sim::has_stall_session() {
     static CUptiResult name##Checked(Params &params, Session &session);                    \
     CUptiResult name(Params *params) {                                                     \
         std::lock_guard lock(sampling.state);                                              \
+        require_whole();                                                                   \
         if (params->size != Params##Size) return CUPTI_ERROR_INVALID_PARAMETER;            \
         auto found = sampling.sessions.find(params->ctx);                                  \
         if (found == sampling.sessions.end()) return CUPTI_ERROR_INVALID_OPERATION;        \
@@ -104,7 +119,9 @@ bool sim::has_stall_session() {
 
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *params) {
     if (has_fault("forbidden")) return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
+    [[maybe_unused]] static int once = atexit(tear_down);
     std::lock_guard lock(sampling.state);
+    require_whole();
     sampling.sessions[params->ctx];
     return CUPTI_SUCCESS;
 }
