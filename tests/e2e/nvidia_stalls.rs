@@ -80,13 +80,7 @@ fn one_run_has_kernels_counters_stacks_and_stalls() {
     assert_eq!(left["stall_sentence"], "It waits for memory 80.0 % of the time, most of all at stalls.cu:6");
     assert_eq!(row(&report, "right")["hottest_line"], "stalls.cu:15");
 
-    // Each launch was either traced or sampled.
     let trace = trace(&machine);
-    let launches = trace.groups().find(|group| group.name == "cuLaunchKernel").unwrap().count;
-    let accounted = |name| {
-        row(&report, name)["count"].as_u64().unwrap() + row(&report, name)["stall_samples"].as_u64().unwrap() / 100
-    };
-    assert_eq!(accounted("left") + accounted("right"), launches);
     assert!(trace.stack_count() > 0);
 
     let turns = Vec::from_iter(trace.stall_turns().map(|(_, turn)| turn.range));
@@ -99,6 +93,38 @@ fn one_run_has_kernels_counters_stacks_and_stalls() {
         assert!(!kernel_times(&trace).chain(counted()).any(|time| time.overlaps(*turn)));
     }
     assert!(counted().any(|time| time.end < turns[0].start) && counted().any(|time| time.start > turns[1].end));
+}
+
+#[test]
+fn without_counters_each_launch_is_either_traced_or_sampled() {
+    let machine = recorded("", &QUICK, &["two turns"]);
+    let report = machine.here.json(&["report", "run.kscope"]);
+    let launches = trace(&machine).groups().find(|group| group.name == "cuLaunchKernel").unwrap().count;
+    let accounted = |name| {
+        row(&report, name)["count"].as_u64().unwrap() + row(&report, name)["stall_samples"].as_u64().unwrap() / 100
+    };
+    assert_eq!(accounted("left") + accounted("right"), launches);
+}
+
+#[test]
+fn lending_the_counters_makes_no_kernel_slow_and_leaves_none_out_unseen() {
+    let machine = machine("halts");
+    let flags = [&QUICK[..], &["--period", "100ms", "--max-stall-turns", "2"]].concat();
+    machine.record_program(&flags, "stall_trials", &["counters", "two turns", "two seconds"]).ok();
+    let events = machine.events();
+    for (name, nanos) in [("left(float*)", 2e6), ("right(float*)", 1e6)] {
+        assert!(!events.having("name", name).is_empty());
+        events.having("name", name).iter().for_each(|one| assert_near(one["dur_ns"].as_f64().unwrap(), nanos, 0.05));
+    }
+
+    // A step is two launches and a wait for them.
+    let trace = trace(&machine);
+    let calls = |name| trace.spans().filter(move |span| span.name() == name).map(|span| span.range());
+    for (launch, wait) in calls("cuLaunchKernel").step_by(2).zip(calls("cuCtxSynchronize")) {
+        let step = launch.hull(wait);
+        let is_whole = kernel_times(&trace).filter(|time| time.overlaps(step)).count() >= 2;
+        assert!(is_whole || trace.unrecorded().any(|hole| hole.range.overlaps(step)), "{step:?}");
+    }
 }
 
 #[test]
@@ -206,7 +232,7 @@ fn each_process_takes_the_turns_and_has_holes_of_its_own() {
     let both = "for _ in 1 2; do \"$LD_LIBRARY_PATH/stall_trials\" 'two turns' & done; wait";
     machine.record_program(&[&QUICK[..], &["--period", "100ms"]].concat(), "/bin/sh", &["-c", both]).ok();
     let trace = trace(&machine);
-    assert_eq!(BTreeSet::from_iter(trace.unrecorded().map(|hole| hole.process.unwrap())).len(), 2);
+    assert_eq!(BTreeSet::from_iter(trace.unrecorded().filter_map(|hole| hole.process)).len(), 2);
     assert!(trace.stall_turns().count() >= 4);
     assert_eq!(kernel(&machine, "left")["hottest_line"], "stalls.cu:6");
 }

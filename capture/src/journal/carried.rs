@@ -182,6 +182,7 @@ impl Carried {
             | Record::Samples(_)
             | Record::ThreadSample(_)
             | Record::Paused(_)
+            | Record::Halted(_)
             | Record::Closed(_)
             | Record::ApiCall(_)
             | Record::RenderPass(_)

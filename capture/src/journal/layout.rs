@@ -337,6 +337,8 @@ records! {
     Paused = 38 { start, end }
     /// The writer adds nothing more to this chunk.
     Closed = 39 {}
+    /// The recorder took or freed a GPU's counters, which halts its work at some time in between.
+    Halted = 40 { start, end }
 
     // Tags 48 to 52 were those of journals 1 and 2. From here on, the domain is an API's number.
 

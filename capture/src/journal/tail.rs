@@ -136,6 +136,7 @@ fn is_after(event: &Event, cut: Clocks) -> bool {
         | Record::Gap(Gap { time })
         | Record::ThreadSample(ThreadSample { end: time, .. })
         | Record::Paused(Paused { end: time, .. })
+        | Record::Halted(Halted { end: time, .. })
         | Record::Work(Work { axis: axis::PENDING, start: time, .. })
         | Record::WorkTimes(WorkTimes { time, .. })
         | Record::WorkQueued(WorkQueued { time, .. })

@@ -205,6 +205,14 @@ impl Sink {
         self.writer.write(Subject::NONE, pause);
     }
 
+    /// Runs a call that halts a GPU. The trace leaves out the work that it meets.
+    pub fn halting<T>(&self, call: impl FnOnce() -> T) -> T {
+        let start = clock::now();
+        let result = call();
+        self.writer.write(Subject::NONE, Halted { start, end: clock::now() });
+        result
+    }
+
     fn live_watch(&self) -> Option<Arc<Watch>> {
         self.watch.as_ref()?.upgrade()
     }

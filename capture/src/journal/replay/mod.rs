@@ -4,6 +4,7 @@ mod counters;
 mod definitions;
 mod demangle;
 mod devices;
+mod halts;
 mod operators;
 mod queued;
 mod samples;
@@ -20,11 +21,12 @@ use kernscope_formats::{Builder, Error, MAX_TIME, Nanos, Progress, Result, TimeR
 
 use self::definitions::Definitions;
 use self::devices::Devices;
+use self::halts::Halts;
 use self::samples::ThreadKey;
 use self::stacks::Binaries;
 use self::tracks::Tracks;
 use super::clocks::HostClocks;
-use super::layout::{ClockPair, Clocks, OTHER_APIS_FACT, Paused, Record, TracingEnded, axis};
+use super::layout::{ClockPair, Clocks, Halted, OTHER_APIS_FACT, Paused, Record, TracingEnded, axis};
 use super::reader::{Event, JournalFile};
 use super::tail::Tail;
 
@@ -35,6 +37,7 @@ struct Process<'a> {
     builder: &'a mut Builder,
     clocks: &'a HostClocks,
     devices: &'a mut Devices,
+    halts: &'a mut Halts,
     definitions: &'a Definitions,
     tracks: Tracks,
     /// The cut. What began earlier is drawn from here on, as unfinished.
@@ -132,6 +135,7 @@ pub fn run_tail(paths: &[PathBuf], tail: &mut Tail, builder: &mut Builder, progr
     progress.begin("Reading the journal", bytes);
     let clocks = HostClocks::new(&clock_pairs);
     let mut devices = Devices::default();
+    let mut halts = Halts::default();
     let mut binaries = Binaries::default();
     let mut functions = stalls::Functions::default();
     let mut threads = HashMap::default();
@@ -146,6 +150,7 @@ pub fn run_tail(paths: &[PathBuf], tail: &mut Tail, builder: &mut Builder, progr
             builder,
             clocks: &clocks,
             devices: &mut devices,
+            halts: &mut halts,
             definitions: &definitions,
             tracks,
             since,
@@ -202,6 +207,11 @@ fn replay(
             Record::Paused(Paused { start, end }) => {
                 let range = TimeRange::new(process.place(start), process.place(end));
                 process.builder.unrecorded(Unrecorded::new(range, None));
+            }
+            Record::Halted(Halted { start, end }) => {
+                let range = TimeRange::new(process.place(start), process.place(end));
+                process.builder.unrecorded(Unrecorded::new(range, None));
+                process.halts.add(range);
             }
             Record::ApiCall(_) | Record::Work(_) | Record::WorkTimes(_) => work.replay(process, event),
             Record::RenderPass(_)

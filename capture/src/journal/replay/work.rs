@@ -145,6 +145,13 @@ impl GpuWork {
     }
 
     fn place(&mut self, process: &mut Process<'_>, work: &Described, range: TimeRange, status: Status) {
+        if let Some(halt) = process.halts.spoiling(range).filter(|_| status == Status::Finished) {
+            if !halt.covers(range) {
+                process.unrecorded(range);
+            }
+            self.latest = None;
+            return self.args.clear();
+        }
         let Work { graph, bytes, correlation, .. } = work.record;
         if graph != 0 {
             self.args.push(process.builder.intern("graph"), graph);

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::cupti::Failure;
 use super::evaluator::{Batch, Lead};
 use super::session::{Configuration, Session};
-use crate::sampler::{Hold, Pace, Run, Woken};
+use crate::sampler::{Hold, Pace, Run, Sink, Woken};
 
 /// It leaves time for the thread to be woken late, before a counter can wrap.
 const COARSE_REST: Duration = Duration::from_millis(75);
@@ -27,8 +27,15 @@ pub struct Held<'a> {
 }
 
 impl<'a> Held<'a> {
-    /// Frees the hardware, and takes it again after any turn. `None` if the run ends first.
-    pub fn reopen(self, run: &'a Run, configuration: &Configuration) -> Result<Option<Self>, Failure> {
+    /// Frees the hardware, and takes it again after the turn. `None` if the run ends first.
+    pub fn lend(self, run: &'a Run, configuration: &Configuration, sink: &Sink) -> Result<Option<Self>, Failure> {
+        sink.halting(|| drop(self));
+        let Some(hold) = run.hold_counters_again() else { return Ok(None) };
+        Ok(Some(Self { session: sink.halting(|| configuration.open())?, hold }))
+    }
+
+    /// The same, but the work meanwhile stays in the trace.
+    fn reopen(self, run: &'a Run, configuration: &Configuration) -> Result<Option<Self>, Failure> {
         drop(self);
         run.hold_counters_again().map(|hold| Ok(Self { session: configuration.open()?, hold })).transpose()
     }
@@ -51,15 +58,16 @@ impl Draining<'_> {
         self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()))
     }
 
-    pub fn run<'a>(mut self, mut held: Held<'a>, run: &'a Run) -> Result<(), Failure> {
+    pub fn run<'a>(mut self, mut held: Held<'a>, run: &'a Run, sink: &Sink) -> Result<(), Failure> {
         loop {
-            self.lead = match self.until_interrupted(&held) {
-                Ok(Woken::ToLend) => Lead::Nothing,
+            let (lead, next) = match self.until_interrupted(&held) {
+                Ok(Woken::ToLend) => (Lead::Nothing, held.lend(run, self.configuration, sink)?),
                 // After an overflow a session gives nothing more.
-                Err(Failure::Overflow) => Lead::Overflow,
+                Err(Failure::Overflow) => (Lead::Overflow, held.reopen(run, self.configuration)?),
                 ended => return ended.map(drop),
             };
-            match held.reopen(run, self.configuration)? {
+            self.lead = lead;
+            match next {
                 Some(again) if !self.left().is_zero() => held = again,
                 _ if self.lead == Lead::Overflow => return Err(Failure::Overflow),
                 _ => return Ok(()),

@@ -129,7 +129,8 @@ impl PmSampler {
     pub fn sample_for_all(self, run: &Run, sink: &Sink, pass_on: impl Fn(&Message) + Send) {
         let Self { configuration, session, plan, device, schedule, buffering, blank, images } = self;
         let stopped = |failure| warn_of_stop(&failure, sink);
-        let held = match await_start(Held { session, hold: run.hold_counters() }, schedule, run, &configuration) {
+        let held = Held { session, hold: run.hold_counters() };
+        let held = match await_start(held, schedule, run, &configuration, sink) {
             Ok(Some(held)) => held,
             Ok(None) => {
                 let message = "the program ended within the delay, so no hardware counter was sampled";
@@ -165,7 +166,7 @@ impl PmSampler {
                 full,
                 lead: Lead::Nothing,
             };
-            draining.run(held, run).unwrap_or_else(stopped);
+            draining.run(held, run, sink).unwrap_or_else(stopped);
         });
     }
 }
@@ -180,11 +181,12 @@ fn await_start<'a>(
     Schedule { delay, .. }: Schedule,
     run: &'a Run,
     configuration: &Configuration,
+    sink: &Sink,
 ) -> Result<Option<Held<'a>>, Failure> {
     let Some(program) = run.started() else { return Ok(None) };
     while !delay.is_zero() {
         let next = match held.hold.pause(delay.saturating_sub(program.at.elapsed())) {
-            Woken::ToLend => held.reopen(run, configuration)?,
+            Woken::ToLend => held.lend(run, configuration, sink)?,
             Woken::RunIsOver => None,
             Woken::OnTime | Woken::ToChangePace => break,
         };

@@ -92,7 +92,7 @@ class Traced {
         if (work.name && !strcmp(work.name, "releaser")) has_waiter = false;
         with_card([&](Card &card) {
             work.start = std::max(now(), stream->busy_until);
-            work.end = stream->busy_until = work.start + work.nanoseconds;
+            work.end = stream->busy_until = std::max(work.start, card.halted_until) + work.nanoseconds;
             busy_until = std::max(busy_until.load(), work.end);
             if (work.kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return;
             if (card.kernel_count == std::size(card.kernels)) abort();

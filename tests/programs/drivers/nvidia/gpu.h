@@ -81,6 +81,8 @@ struct Card {
     bool has_counter_session;
     // How many have been opened.
     int counter_sessions;
+    // Work that starts before this time makes no progress until then.
+    uint64_t halted_until;
     size_t kernel_count;
     struct Kernel {
         uint64_t start, end, bytes_read;

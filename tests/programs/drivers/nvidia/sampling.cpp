@@ -4,7 +4,8 @@
 // has no room for is lost without a word.
 //
 // Faults: `forbidden` and `busy` refuse the counters, and `overflow` loses ten samples from the hardware's ring. With
-// `jam` the first session's ring overflows after ten samples, and then gives nothing more.
+// `jam` the first session's ring overflows after ten samples, and then gives nothing more. With `halts`, taking or
+// freeing the counters halts the GPU, for much longer than on an H200.
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -23,6 +24,14 @@ struct CUpti_PmSampling_Object {
 };
 
 namespace {
+
+void halt() {
+    constexpr uint64_t NANOSECONDS = 50'000'000;
+    if (!has_fault("halts")) return;
+    uint64_t end;
+    with_card([&](Card &card) { end = card.halted_until = now() + NANOSECONDS; });
+    sleep_until(end);
+}
 
 constexpr size_t AVAILABILITY_BYTES = 100;
 
@@ -67,12 +76,14 @@ PROFILER_FUNCTION(cuptiPmSamplingEnable, CUpti_PmSampling_Enable_Params) {
         is_first = card.counter_sessions++ == 0;
     });
     if (was_taken) return CUPTI_ERROR_HARDWARE_BUSY;
+    halt();
     params.pPmSamplingObject = new CUpti_PmSampling_Object;
     params.pPmSamplingObject->is_first = is_first;
     return CUPTI_SUCCESS;
 }
 
 PROFILER_FUNCTION(cuptiPmSamplingDisable, CUpti_PmSampling_Disable_Params) {
+    halt();
     with_card([](Card &card) {
         card.has_counter_session = false;
         card.period = 0;
