@@ -172,14 +172,13 @@ static void exit_in_thread() {
   }).join();
 }
 
-// Its handler is older than the context, so it runs after those of NVIDIA's sampling libraries.
+// Its handler is older than the context, so it runs after those of NVIDIA's sampling libraries, and for whole turns.
 static void reset_at_exit() {
   int devices;
   CHECK(cudaGetDeviceCount(&devices));
   atexit([] {
-    Queue queue;
-    queue.launch(second);
-    queue.wait();
+    deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(600);
+    long_waits();
     CHECK(cudaDeviceReset());
   });
   threads();
