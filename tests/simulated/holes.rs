@@ -164,3 +164,36 @@ fn without_steps_a_hole_is_no_finding_and_no_saving() {
     assert!(matches!(comparison.overall.doubt(), Some(Doubt::Unrecorded { share }) if (share - 0.4).abs() < 0.01));
     assert!(!comparison.pairs.iter().any(|pair| pair.is_alarm()));
 }
+
+/// Each step runs `a` and then `b`. Those with a number in `halved` lose `b` to a hole.
+fn with_halved_steps(count: Nanos, halved: &[Nanos]) -> Run {
+    let mut builder = Builder::temporary().unwrap();
+    let (_, [queue]) = add_gpu(&mut builder);
+    let thread = builder.track(None, TrackKind::Thread, "main");
+    for number in 1..=count {
+        let start = number * 1000;
+        add(&mut builder, thread, "step", Kind::Frame, start, 1000);
+        add(&mut builder, queue, "a", Kind::Kernel, start + 100, 300);
+        if halved.contains(&number) {
+            builder.unrecorded(Unrecorded::new(TimeRange::new(start + 450, start + 850), None));
+        } else {
+            add(&mut builder, queue, "b", Kind::Kernel, start + 500, 300);
+        }
+    }
+    finish(builder)
+}
+
+#[test]
+fn the_work_of_steps_that_are_left_out_counts_for_no_other_step() {
+    let progress = &Progress::default();
+    for (count, halved) in [(12, &[3, 6, 7, 10][..]), (4, &[2, 3])] {
+        let [base, new] = [&[], halved].map(|halved| with_halved_steps(count, halved));
+        let steps = summary(&new, TimeRange::ALL).steps.clone().unwrap();
+        assert_eq!(steps.steady_worth(), Some(count as f64 - halved.len() as f64 / 2.0));
+
+        let comparison = Comparison::of_runs(&base, &new, progress).unwrap();
+        assert_eq!([comparison.overall.base, comparison.overall.new], [600.0; 2]);
+        let launches = comparison.pairs.iter().map(|pair| pair.new.as_ref().unwrap().launches);
+        assert_eq!(Vec::from_iter(launches), [1.0; 2]);
+    }
+}

@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use kernscope_formats::{Progress, Result};
+use kernscope_formats::{Progress, Result, TimeRange};
 
 use super::measure::Measure;
 use super::side::{Scope, Side, sample, starting_in};
@@ -21,12 +21,14 @@ pub(super) struct OwnWork {
 
 impl Side {
     /// Takes the rows of `facet` that have work of their own in `scope`, and returns that work for each.
-    pub fn use_rows_of(&mut self, facet: Facet, scope: Scope, progress: &Progress) -> Result<Vec<OwnWork>> {
+    pub fn use_rows_of(&mut self, facet: Facet, scope: &Scope, progress: &Progress) -> Result<Vec<OwnWork>> {
         let breakdown = Breakdown::new(&self.run, facet, self.range, progress)?;
         let mut parts = HashMap::<usize, Vec<OwnWork>>::default();
-        for (source, work) in self.work_by_source(scope, progress)? {
-            if let Some(row) = breakdown.own_row(source) {
-                parts.entry(row).or_default().push(work);
+        for range in scope.on_gpu.iter() {
+            for (source, work) in self.work_by_source(range, progress)? {
+                if let Some(row) = breakdown.own_row(source) {
+                    parts.entry(row).or_default().push(work);
+                }
             }
         }
         let with_work = |(place, row): (usize, Row)| {
@@ -41,14 +43,14 @@ impl Side {
     }
 
     /// Each total is exact, and only its noise comes from a sample.
-    fn work_by_source(&self, scope: Scope, progress: &Progress) -> Result<Vec<(Source, OwnWork)>> {
+    fn work_by_source(&self, range: TimeRange, progress: &Progress) -> Result<Vec<(Source, OwnWork)>> {
         let origins = self.run.origins(progress)?;
         let groups = self.run.trace.groups().filter(|group| group.kind.is_gpu_work());
-        let read = groups
-            .flat_map(|group| sample(starting_in(group.spans, scope.on_gpu)).map(move |index| group.spans.get(index)));
+        let read =
+            groups.flat_map(|group| sample(starting_in(group.spans, range)).map(move |index| group.spans.get(index)));
         let timed = read.filter_map(|work| Some((Source::of(origins, work), finished(work)?.duration() as f64)));
         let durations = timed.into_group_map();
-        let totals = WorkByOrigin::new(&self.run, origins, scope.on_gpu, progress)?.0.into_iter();
+        let totals = WorkByOrigin::new(&self.run, origins, range, progress)?.0.into_iter();
         let measured = totals.filter(|(_, sum)| sum.nanos > 0).map(|(source, sum)| {
             let launches = (sum.count - sum.unfinished) as f64;
             let nanos = match durations.get(&source) {

@@ -8,7 +8,7 @@ use super::figure::{Doubt, Figure, LEAST_CHANGE};
 use super::matching::Keys;
 use super::measure::Measure;
 use super::noise::Noise;
-use super::side::{Scope, Side, Sides, starting_in};
+use super::side::{Scope, Side, Sides};
 use crate::analysis::Holes;
 use crate::analysis::summary::{Split, Step};
 
@@ -62,7 +62,7 @@ impl Overall {
     fn of_runs(sides: &Sides, keys: &Keys) -> Self {
         let scope = |(place, side): (usize, &Side)| side.whole_scope(relative_length(sides, keys, place));
         let scopes: Vec<Scope> = sides.all.iter().enumerate().map(scope).collect();
-        let totals = sides.measures(Noise::in_gpu_time, |place, side| side.total(scopes[place]));
+        let totals = sides.measures(Noise::in_gpu_time, |place, side| side.total(&scopes[place]));
         let [base, new] = sides.means(|place, _| scopes[place].repeats);
         let mut figure = Figure::new(totals, sides.runs_a_side());
         figure.unaccounted = Some(Doubt::RunLength { share: new / base - 1.0 });
@@ -75,7 +75,7 @@ impl Overall {
         if !sides.has_gpu_work() {
             return Self { unit, figure: step.length, step: Some(step), outside: None, scopes };
         }
-        let per_step = sides.measures(Noise::in_gpu_time, |place, side| side.gpu_time_of_step(scopes[place]));
+        let per_step = sides.measures(Noise::in_gpu_time, |place, side| side.gpu_time_of_step(&scopes[place]));
         let mut figure = Figure::new(per_step, sides.runs_a_side());
         let [base_steps, new_steps] = sides.means(|_, side| side.step_count());
         let outside = Outside::new(sides, &scopes, Kind::is_gpu_work);
@@ -99,7 +99,7 @@ impl Overall {
 
 impl Outside {
     fn new(sides: &Sides, scopes: &[Scope], is_counted: fn(Kind) -> bool) -> Self {
-        let [base, new] = sides.means(|place, side| side.outside(scopes[place], is_counted));
+        let [base, new] = sides.means(|place, side| side.outside(&scopes[place], is_counted));
         Self { base, new }
     }
 
@@ -145,9 +145,9 @@ fn are_alike(sides: &Sides, keys: &Keys, scopes: &[Scope]) -> bool {
     let launches = |place: usize, rows: &[Option<usize>]| {
         let Side { run, report, .. } = &sides.all[place];
         let group = run.trace.group(report.rows[rows[place]?].group);
-        let scope = scopes[place];
-        let range = if group.kind.is_gpu_work() { scope.on_gpu } else { scope.on_host };
-        Some(starting_in(group.spans, range).len() as f64 / scope.repeats).filter(|&launches| launches > 0.0)
+        let scope = &scopes[place];
+        let stretches = if group.kind.is_gpu_work() { &scope.on_gpu } else { &scope.on_host };
+        Some(stretches.count(group.spans) as f64 / scope.repeats).filter(|&launches| launches > 0.0)
     };
     (1..sides.all.len()).all(|place| {
         let mut ratios = keys.0.iter().filter_map(|rows| Some(launches(place, rows)? / launches(0, rows)?));

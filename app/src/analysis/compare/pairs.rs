@@ -148,7 +148,7 @@ fn launched_times(trace: &Trace) -> HashMap<SpanId, f64> {
 
 impl Item {
     /// A task that launches work is measured by that work: its own time is mostly launching and waiting.
-    fn new(side: &Side, row: usize, scope: Scope, launched: &HashMap<SpanId, f64>, holes: &Holes) -> Option<Self> {
+    fn new(side: &Side, row: usize, scope: &Scope, launched: &HashMap<SpanId, f64>, holes: &Holes) -> Option<Self> {
         let own = &side.report.rows[row];
         let group = side.run.trace.group(own.group);
         let is_on_gpu = group.kind.is_gpu_work() || group.is_projected;
@@ -157,12 +157,16 @@ impl Item {
             true => launched.get(&span.id()).copied().unwrap_or(0.0),
             false => span.range().duration() as f64,
         };
-        let in_scope = starting_in(group.spans, if is_on_gpu { scope.on_gpu } else { scope.on_host });
-        let read = if in_scope.is_empty() { group.spans.candidates(side.range) } else { in_scope.clone() };
+        let stretches = if is_on_gpu { &scope.on_gpu } else { &scope.on_host };
+        let in_scope = starting_in(group.spans, stretches.hull());
+        let read = if in_scope.is_empty() { group.spans.candidates(side.range) } else { in_scope };
         // A task goes on while GPU work is not recorded, and is then neither whole nor undisturbed.
         let are_all_whole = is_on_gpu || holes.is_empty();
         let is_whole = |&index: &usize| are_all_whole || holes.within(group.spans.get(index).range()) == 0;
-        let launches = if are_all_whole { in_scope.len() } else { in_scope.filter(is_whole).count() };
+        let launches = match are_all_whole {
+            true => stretches.count(group.spans),
+            false => stretches.starts(group.spans).flatten().filter(is_whole).count(),
+        };
         let is_partial = !sample(read.clone()).any(|index| is_whole(&index));
         let read = sample(read).filter(|index| is_partial || is_whole(index));
         let mut all = Vec::new();
@@ -187,7 +191,7 @@ impl Item {
         })
     }
 
-    fn of_code(row: usize, work: OwnWork, scope: Scope) -> Self {
+    fn of_code(row: usize, work: OwnWork, scope: &Scope) -> Self {
         let time = work.nanos.times(work.launches.recip());
         Self {
             row,
@@ -223,7 +227,7 @@ pub(super) struct Rows {
 
 impl Rows {
     pub fn new(sides: &Sides, keys: Keys, scopes: &[Scope]) -> Self {
-        let of_run = |(side, &scope): (&Side, &Scope)| {
+        let of_run = |(side, scope): (&Side, &Scope)| {
             let launched =
                 if side.report.by == By::Task { launched_times(&side.run.trace) } else { HashMap::default() };
             let holes = Holes::of_run(&side.run.trace);
@@ -238,7 +242,7 @@ impl Rows {
     /// Gives each side the rows of `facet`, in place of its kernels or tasks.
     pub fn of_code(sides: &mut Sides, facet: Facet, scopes: &[Scope], progress: &Progress) -> Result<Self> {
         let mut items = Vec::new();
-        for (side, &scope) in sides.all.iter_mut().zip(scopes) {
+        for (side, scope) in sides.all.iter_mut().zip(scopes) {
             let work = side.use_rows_of(facet, scope, progress)?.into_iter().enumerate();
             items.push(work.map(|(row, work)| Some(Item::of_code(row, work, scope))).collect());
         }

@@ -10,7 +10,7 @@ use super::measure::Measure;
 use super::noise::Noise;
 use crate::analysis::Run;
 use crate::analysis::report::{By, Report, Row};
-use crate::analysis::summary::Summary;
+use crate::analysis::summary::{Step, Summary};
 
 /// Of a name with more launches, so many are read, in blocks that are evenly spread.
 const BLOCKS: usize = 64;
@@ -27,13 +27,34 @@ pub(super) struct Side {
 }
 
 /// The part of a run that is compared.
-#[derive(Clone, Copy)]
 pub(super) struct Scope {
     /// For work on the GPU, and for tasks on the host.
-    pub on_gpu: TimeRange,
-    pub on_host: TimeRange,
+    pub on_gpu: Stretches,
+    pub on_host: Stretches,
     /// How many steps it holds, or how many times as long as the base's it is.
     pub repeats: f64,
+}
+
+/// At least one, in order. Between them lie the steps that were left out, which may have some of their work.
+pub(super) struct Stretches(Vec<TimeRange>);
+
+impl Stretches {
+    pub fn iter(&self) -> impl Iterator<Item = TimeRange> {
+        self.0.iter().copied()
+    }
+
+    pub fn hull(&self) -> TimeRange {
+        self.iter().reduce(TimeRange::hull).unwrap_or_default()
+    }
+
+    /// The indexes of the spans that start in each.
+    pub fn starts(&self, spans: SpanSeries<'_>) -> impl Iterator<Item = Range<usize>> {
+        self.iter().map(move |range| starting_in(spans, range))
+    }
+
+    pub fn count(&self, spans: SpanSeries<'_>) -> usize {
+        self.starts(spans).map(|indexes| indexes.len()).sum()
+    }
 }
 
 impl Side {
@@ -57,14 +78,19 @@ impl Side {
     }
 
     pub fn whole_scope(&self, repeats: f64) -> Scope {
-        Scope { on_gpu: self.range, on_host: self.range, repeats }
+        Scope { on_gpu: Stretches(vec![self.range]), on_host: Stretches(vec![self.range]), repeats }
     }
 
     pub fn steady_scope(&self) -> Option<Scope> {
-        let steady = self.summary.steady()?;
-        let steps = self.summary.steps.as_ref()?.steady_steps();
-        let on_host = steps.filter_map(|step| step.on_host).reduce(TimeRange::hull).unwrap_or(steady.range);
-        Some(Scope { on_gpu: steady.range, on_host, repeats: steady.steps as f64 })
+        let repeats = self.summary.steady()?.steps as f64;
+        let steps = Vec::from_iter(self.summary.steps.as_ref()?.steady_steps());
+        let stretches = |range_of: fn(&Step) -> TimeRange| {
+            let unbroken = steps.chunk_by(|step, next| step.number + 1 == next.number);
+            let hulls = unbroken.filter_map(|steps| steps.iter().map(|step| range_of(step)).reduce(TimeRange::hull));
+            Stretches(hulls.collect())
+        };
+        let on_host = stretches(|step| step.on_host.unwrap_or(step.range));
+        Some(Scope { on_gpu: stretches(|step| step.range), on_host, repeats })
     }
 }
 

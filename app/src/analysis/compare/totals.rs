@@ -37,15 +37,18 @@ impl Side {
     }
 
     /// Where steps are too few to show the noise, their launches may.
-    pub fn gpu_time_of_step(&self, scope: Scope) -> Measure {
+    pub fn gpu_time_of_step(&self, scope: &Scope) -> Measure {
         if scope.repeats < LEAST_VALUES as f64 { self.total(scope) } else { self.of_steps(|step| step.work.nanos) }
     }
 
     /// All GPU work for one repeat; with none, all tasks that lie in no other.
-    pub fn total(&self, scope: Scope) -> Measure {
+    pub fn total(&self, scope: &Scope) -> Measure {
         let work = self.run.trace.groups().filter(|group| group.kind.is_gpu_work());
-        let parts: Vec<Measure> = work.filter_map(|group| total_of_work(&group, scope.on_gpu)).collect();
-        let parts = if self.run.trace.gpu_totals().span_ns > 0 { parts } else { self.totals_of_tasks(scope.on_host) };
+        let of_group = |group| scope.on_gpu.iter().filter_map(move |range| total_of_work(&group, range));
+        let parts: Vec<Measure> = match self.run.trace.gpu_totals().span_ns {
+            0 => scope.on_host.iter().flat_map(|range| self.totals_of_tasks(range)).collect(),
+            _ => work.flat_map(of_group).collect(),
+        };
         Measure::total(&parts).times(scope.repeats.recip())
     }
 
@@ -62,10 +65,11 @@ impl Side {
 
     /// The GPU time beyond what the same launches would take in the steady steps. A name that has none there counts
     /// whole.
-    pub fn outside(&self, scope: Scope, is_counted: fn(Kind) -> bool) -> f64 {
+    pub fn outside(&self, scope: &Scope, is_counted: fn(Kind) -> bool) -> f64 {
+        let steady = scope.on_gpu.hull();
         let beyond_steady = |group: Group<'_>| {
             let (count, nanos) = group.spans.totals(self.range);
-            let (steady_count, steady_nanos) = group.spans.totals(scope.on_gpu);
+            let (steady_count, steady_nanos) = group.spans.totals(steady);
             nanos as f64 - count as f64 * steady_nanos as f64 / steady_count.max(1) as f64
         };
         self.run.trace.groups().filter(|group| is_counted(group.kind)).map(beyond_steady).sum::<f64>().max(0.0)

@@ -177,6 +177,15 @@ impl Steps {
         let numbers = self.steady.as_ref().map(|steady| steady.first..=steady.last);
         self.whole().filter(move |step| numbers.as_ref().is_some_and(|numbers| numbers.contains(&step.number)))
     }
+
+    /// How many steps' worth of work the steady range holds, with what is known of the steps that were left out.
+    pub fn steady_worth(&self) -> Option<f64> {
+        let Steady { first, last, steps, .. } = self.steady?;
+        let nanos = |step: &Step| step.work.nanos as f64;
+        let left_out: f64 = self.lost.iter().filter(|step| (first..=last).contains(&step.number)).map(nanos).sum();
+        let beyond = if left_out > 0.0 { left_out / self.steady_steps().map(nanos).sum::<f64>().max(1.0) } else { 0.0 };
+        Some(steps as f64 * (1.0 + beyond))
+    }
 }
 
 /// The first of the longest.

@@ -30,7 +30,7 @@ pub fn show(ui: &mut egui::Ui, session: &mut Session) {
     scope(ui, session);
     // A steady step's split is known before the summary of its range is.
     let steady = session.shown_steady().filter(|steady| steady.split.is_some());
-    let per = Per { steps: steady.map(|steady| steady.steps) };
+    let per = Per { steps: steady.and_then(|_| session.side().steps()?.steady_worth()) };
     if let Some((steady, whole)) = steady.zip(session.side().summary.get()) {
         steady.split.iter().for_each(|own| split(ui, per, own.divided_by(steady.steps), whole.gpus));
     }
@@ -60,12 +60,12 @@ pub fn show(ui: &mut egui::Ui, session: &mut Session) {
 /// Whether the page's times are those of one step, as the mean of so many, or totals.
 #[derive(Clone, Copy)]
 pub(super) struct Per {
-    steps: Option<usize>,
+    steps: Option<f64>,
 }
 
 impl Per {
     pub fn of(self, total: Nanos) -> Nanos {
-        total / self.steps.unwrap_or(1).max(1) as Nanos
+        self.steps.map_or(total, |steps| (total as f64 / steps) as Nanos)
     }
 
     pub fn title(self, title: &str) -> String {
