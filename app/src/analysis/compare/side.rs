@@ -85,7 +85,7 @@ impl Side {
         let repeats = self.summary.steady()?.steps as f64;
         let steps = Vec::from_iter(self.summary.steps.as_ref()?.steady_steps());
         let stretches = |range_of: fn(&Step) -> TimeRange| {
-            let unbroken = steps.chunk_by(|step, next| step.number + 1 == next.number);
+            let unbroken = steps.chunk_by(|step, next| step.is_followed_by(next));
             let hulls = unbroken.filter_map(|steps| steps.iter().map(|step| range_of(step)).reduce(TimeRange::hull));
             Stretches(hulls.collect())
         };

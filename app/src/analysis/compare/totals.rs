@@ -30,7 +30,7 @@ impl Side {
 
     /// The mean time from the end of a steady step to the start of the next.
     pub fn between_steps(&self) -> f64 {
-        let neighbours = self.steady_steps().tuple_windows().filter(|(step, next)| step.number + 1 == next.number);
+        let neighbours = self.steady_steps().tuple_windows().filter(|(step, next)| step.is_followed_by(next));
         let pauses: Vec<f64> =
             neighbours.map(|(step, next)| (next.range.start - step.range.end).max(0) as f64).collect();
         if pauses.is_empty() { 0.0 } else { mean(&pauses) }

@@ -43,7 +43,7 @@ impl Window {
 
     fn of_steps(summary: &Summary) -> Option<Self> {
         let steady: Vec<&Step> = summary.steps.as_ref()?.steady_steps().collect();
-        let unbroken = steady.chunk_by(|step, next| step.number + 1 == next.number).max_by_key(|steps| steps.len())?;
+        let unbroken = steady.chunk_by(|step, next| step.is_followed_by(next)).max_by_key(|steps| steps.len())?;
         let work_in_a_step = unbroken[0].work.count / summary.gpus.max(1) as u64;
         let enough = (ENOUGH_WORK / work_in_a_step.max(1)) as usize;
         let most = if enough < ROUND { enough.max(1).next_power_of_two() } else { enough.next_multiple_of(ROUND) };

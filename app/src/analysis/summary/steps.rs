@@ -56,6 +56,10 @@ impl Step {
         self.lost_launches == 0 && !self.has_hole
     }
 
+    pub fn is_followed_by(&self, next: &Self) -> bool {
+        self.number + 1 == next.number
+    }
+
     /// Its length over `median`, less one.
     pub fn against(&self, median: Option<f64>) -> Option<f64> {
         median.filter(|&median| median > 0.0).map(|median| self.length() as f64 / median - 1.0)
