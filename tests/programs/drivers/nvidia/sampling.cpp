@@ -4,8 +4,8 @@
 // has no room for is lost without a word.
 //
 // Faults: `forbidden` and `busy` refuse the counters, and `overflow` loses ten samples from the hardware's ring. With
-// `jam` the first session's ring overflows after ten samples, and then gives nothing more. With `halts`, taking or
-// freeing the counters halts the GPU, for much longer than on an H200.
+// `jam` the first session's ring overflows after ten samples, and then gives nothing more. With `halts`, configuring
+// or disabling a session halts the GPU, for much longer than on an H200.
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -76,7 +76,6 @@ PROFILER_FUNCTION(cuptiPmSamplingEnable, CUpti_PmSampling_Enable_Params) {
         is_first = card.counter_sessions++ == 0;
     });
     if (was_taken) return CUPTI_ERROR_HARDWARE_BUSY;
-    halt();
     params.pPmSamplingObject = new CUpti_PmSampling_Object;
     params.pPmSamplingObject->is_first = is_first;
     return CUPTI_SUCCESS;
@@ -95,6 +94,7 @@ PROFILER_FUNCTION(cuptiPmSamplingDisable, CUpti_PmSampling_Disable_Params) {
 PROFILER_FUNCTION(cuptiPmSamplingSetConfig, CUpti_PmSampling_SetConfig_Params) {
     if (params.configSize != sizeof(Config) || params.samplingInterval == 0) return CUPTI_ERROR_INVALID_PARAMETER;
     if (params.triggerMode != CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL) return CUPTI_ERROR_NOT_SUPPORTED;
+    halt();
     memcpy(&params.pPmSamplingObject->config, params.pConfig, sizeof(Config));
     params.pPmSamplingObject->period = params.samplingInterval;
     return CUPTI_SUCCESS;

@@ -146,7 +146,7 @@ impl Stalls {
                 self.helpers.call_once(|| self.sampling.load_helpers());
                 // SAFETY: the context has just been made. A refusal comes again at its first turn, and is told of then.
                 unsafe { self.sampling.enable(data.context) }.ok();
-                // That registered destructors which free what a turn uses. The newest handler runs first.
+                // Enabling registers exit handlers that free what a turn uses. Ours must be newer, to run first.
                 sys::atexit(super::at_exit);
                 self.contexts.add(data.context);
             }
