@@ -22,10 +22,11 @@ const STALLED: &str = "smsp__pcsamp_warps_issue_stalled_";
 /// Each reason has a second counter with this ending, for a part of the same samples.
 const NOT_ISSUED: &str = "_not_issued";
 
-/// A sample every 2^14 cycles. On an H200 a shorter period is no closer to Nsight Compute, and outruns the decoding.
-const PERIOD_POWER: u64 = 14;
+/// A sample every 2^15 cycles. A longer period misses small kernels more often. On an H200 a shorter one outruns
+/// CUPTI's decoding of a real program's samples, and the program then waits for that at the end of each turn.
+const PERIOD_POWER: u64 = 15;
 /// It holds some 300 ms of an H200's samples. Starting takes longer with a larger one.
-const RING_BYTES: u64 = 64 << 20;
+const RING_BYTES: u64 = 32 << 20;
 const DECODING_REST_MILLIS: u64 = 10;
 
 /// Values of `CUpti_PCSamplingConfigurationAttributeType`.
