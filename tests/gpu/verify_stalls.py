@@ -9,22 +9,23 @@ import csv
 import itertools
 import json
 import shutil
+import statistics
 import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 KERNSCOPE = sys.argv[1]
 WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
-TRAIN = ["python3", str(WORKLOADS / "train_step.py"), "--steps"]
+TRAIN = [str(WORKLOADS / "train_step.py"), "--steps"]
 NCU = ["ncu", "--clock-control", "none", "--cache-control", "none", "--csv", "--print-units", "base"]
 STALLED = "smsp__warps_issue_stalled_"
 COUNTERS = ("dram__bytes_read.sum", "dram__bytes_write.sum", "sm__cycles_active.sum")
 HOTTEST_LINES = {"copy": 18, "triad": 24, "fma_chain": 29}
 TRIALS = ("threads", "unsynchronised", "graphs", "late_graph", "captures", "waiting", "modules", "contexts")
-STEPS_IN_A_MINUTE = "2200"
 # Where the scheduler puts the program's threads moves its step by more than sampling does, so they get four cores.
 TIMED = """
 import os, subprocess, sys, time
@@ -32,6 +33,11 @@ os.sched_setaffinity(0, {2, 3, 4, 5})
 began = time.monotonic()
 subprocess.run(sys.argv[1:], check=True)
 open("seconds", "w").write(str(time.monotonic() - began))
+"""
+KEEPING_STEPS = """
+import json, pathlib, runpy, sys
+sys.argv.pop(0)
+pathlib.Path("steps.json").write_text(json.dumps(runpy.run_path(sys.argv[0])["times"]))
 """
 # A trial that takes this long has hung.
 LONGEST_TRIAL_SECONDS = "15"
@@ -173,22 +179,46 @@ def exits() -> None:
 
 
 def own_profiler() -> None:
-    record("own_profiler", ["--stalls"], [*TRAIN, "5", "--kineto", "kineto.json"])
+    record("own_profiler", ["--stalls"], ["python3", *TRAIN, "5", "--kineto", "kineto.json"])
     print("  kernels in its own profile:", sum(row["count"] for row in query("report", "kineto.json")["rows"]))
 
 
-def timed_minute(name: str, flags: list[str]) -> float:
+@dataclass
+class Training:
+    """Times in seconds."""
+
+    whole: float
+    steps: list[float]
+
+    def outside_steps(self) -> float:
+        return self.whole - sum(self.steps)
+
+    def __str__(self) -> str:
+        median = statistics.median(self.steps)
+        held = sum(step - median for step in self.steps if step > 2 * median)
+        return (
+            f"{self.whole:.1f} s: start-up and exit {self.outside_steps():.1f} s, "
+            f"median step {median * 1e3:.2f} ms, {held:.2f} s lost in steps of over twice that"
+        )
+
+
+def train(name: str, flags: list[str], steps: int) -> Training:
     """The program is timed from its start to its exit, without the saving of its trace."""
-    record(name, [*flags, "--save-later"], ["python3", "-c", TIMED, *TRAIN, STEPS_IN_A_MINUTE])
-    return float(Path("seconds").read_text())
+    program = ["python3", "-c", KEEPING_STEPS, *TRAIN, str(steps)]
+    record(name, [*flags, "--save-later"], ["python3", "-c", TIMED, *program])
+    training = Training(whole=float(Path("seconds").read_text()), steps=json.loads(Path("steps.json").read_text()))
+    print(f"  {training}")
+    return training
 
 
 def minute() -> None:
     """The host's speed drifts, so the runs with stalls lie between the others."""
-    output(*TRAIN, "1")
-    order = ("without", "with", "with", "without")
-    seconds = [timed_minute(f"minute_{at}", ["--stalls"] if kind == "with" else []) for at, kind in enumerate(order)]
-    print(*(f"{kind} {time:.1f} s;" for kind, time in zip(order, seconds, strict=True)), end=" ")
+    # The first run reads PyTorch from the disk.
+    output("python3", *TRAIN, "1")
+    trial = train("minute_trial", [], steps=100)
+    steps = round((60 - trial.outside_steps()) / statistics.mean(trial.steps))
+    order: list[list[str]] = [[], ["--stalls"], ["--stalls"], []]
+    seconds = [train(f"minute_{at}", flags, steps).whole for at, flags in enumerate(order)]
     print(f"{(seconds[1] + seconds[2]) / (seconds[0] + seconds[3]):.3f} x")
 
 
